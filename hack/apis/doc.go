@@ -1,0 +1,8 @@
+// Package apis holds the inputs of all generated code in this repository.
+// After changing one, run "go generate ./...", which needs no server or network.
+//
+//   - served.tsv lists what a current server serves. "go run ./hack/apis/refresh" rewrites it.
+//   - retired.tsv lists older versions and groups, and is kept by hand.
+package apis
+
+//go:generate go run ../../cmd/skiffgen -clientset -out ../.. served.tsv retired.tsv
