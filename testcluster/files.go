@@ -1,0 +1,90 @@
+package testcluster
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/kubeskiff/skiff/internal/process"
+)
+
+// The files of one cluster, inside its temporary folder.
+const (
+	folderPrefix   = "skiff-testcluster-"
+	lockFile       = "owner.lock"
+	kubeconfigFile = "kubeconfig"
+	tokensFile     = "tokens.csv"
+	caFile         = "ca.crt"
+	servingFile    = "apiserver.crt"
+	servingKeyFile = "apiserver.key"
+	signingKeyFile = "serviceaccount.key"
+)
+
+// claimFolder makes a cluster's folder, locked for as long as its owner lives.
+// It also removes folders whose owner died without a watchdog to clean up.
+func claimFolder() (dir string, lock io.Closer, err error) {
+	for _, old := range foldersWithPrefix(os.TempDir(), folderPrefix) {
+		// An owner locks before it writes, so an emptier folder may be brand new.
+		if _, err := os.Stat(filepath.Join(old, tokensFile)); err != nil {
+			continue
+		}
+		if lock, err := process.TryLock(filepath.Join(old, lockFile)); err == nil {
+			lock.Close()
+			os.RemoveAll(old)
+		}
+	}
+	if dir, err = os.MkdirTemp("", folderPrefix); err != nil {
+		return "", nil, err
+	}
+	if lock, err = process.TryLock(filepath.Join(dir, lockFile)); err != nil {
+		os.RemoveAll(dir)
+		return "", nil, err
+	}
+	return dir, lock, nil
+}
+
+func foldersWithPrefix(parent, prefix string) (paths []string) {
+	entries, _ := os.ReadDir(parent) // what cannot be listed needs no cleaning
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+			paths = append(paths, filepath.Join(parent, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// writeFiles writes files under dir, readable by this user only.
+func writeFiles(dir string, files map[string][]byte) error {
+	for name, data := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkAssets reports whether dir holds both programs.
+func checkAssets(dir string) error {
+	for _, name := range []string{apiServerProgram, etcdProgram} {
+		if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tail returns the last lines of a log, for an error message.
+func tail(path string) string {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err.Error()
+	}
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	return strings.Join(lines[max(0, len(lines)-20):], "\n")
+}
