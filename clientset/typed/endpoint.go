@@ -1,0 +1,75 @@
+package typed
+
+import (
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/rest"
+)
+
+// Object is a pointer to a struct that embeds metav1.TypeMeta and
+// metav1.ObjectMeta, or an *unstructured.Unstructured.
+type Object interface {
+	metav1.Object
+	GetObjectKind() schema.ObjectKind
+}
+
+// Resource says where a kind is served.
+type Resource struct {
+	// Group is empty for the core group.
+	Group   string
+	Version string
+	Kind    string
+	// Plural is the name in the path, such as "pods".
+	Plural     string
+	Namespaced bool
+}
+
+// GroupVersionKind returns the kind of the resource's objects.
+func (r Resource) GroupVersionKind() schema.GroupVersionKind {
+	return engine.Resource(r).GroupVersionKind()
+}
+
+// GroupResource returns the name that all versions of the resource share.
+func (r Resource) GroupResource() schema.GroupResource { return engine.Resource(r).GroupResource() }
+
+// Endpoint is a resource on one server, in one namespace or all. Each part of
+// a client is a conversion of it, as in Getter[*corev1.Pod](endpoint).
+type Endpoint struct{ e *engine.Endpoint }
+
+// Bind returns the endpoint whose objects have the Go type T. It is for
+// generated code: programs call [For].
+func Bind[T Object](client *rest.Client, r Resource, namespace string) Endpoint {
+	return bind(client, r, namespace, reflect.TypeFor[T]())
+}
+
+// bind holds the logic, so that each of Bind's many instances is one call.
+//
+//go:noinline
+func bind(client *rest.Client, r Resource, namespace string, t reflect.Type) Endpoint {
+	return Endpoint{engine.New(client, engine.Resource(r), namespace, codec.TypeOf(t))}
+}
+
+// REST returns the client that the endpoint's requests go through.
+func (e Endpoint) REST() *rest.Client { return e.e.Client }
+
+// Path returns the escaped path of the named object or of a subresource, for a
+// request through [rest.Client]. It refuses a name that would address
+// something else.
+func (e Endpoint) Path(name string, subresource ...string) (string, error) {
+	return e.e.Sub(subresource...).ObjectPath(name)
+}
+
+// Explain puts what was tried in front of an error, unless that is nil, as in
+// `exec in pods "web-0" in namespace "web": …`.
+func (e Endpoint) Explain(verb, name string, err error) error { return e.e.Explain(verb, name, err) }
+
+// as gives the engine's result its static type back.
+func as[T Object](obj codec.Object, err error) (T, error) {
+	typed, _ := obj.(T)
+	return typed, err
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/rest"
+)
+
+// maxSilence is how long a watch may deliver nothing before it is reopened.
+// Servers send a bookmark every minute, and HTTP/1.1 has no other sign of life.
+const maxSilence = 2 * time.Minute
+
+var errSilent = errors.New("the watch fell silent")
+
+// Event is one watch event. Its Object is valid until the next is read.
+type Event struct {
+	Type   watch.EventType
+	Object codec.Wire
+	codec.Meta
+	// Err is set when the object's metadata is faulty. The Identity then holds
+	// whatever could be read.
+	Err error
+}
+
+func newEvent(eventType watch.EventType, w codec.Wire) Event {
+	meta, err := w.Meta()
+	if err == nil && meta.Name == "" && eventType != watch.Bookmark {
+		err = errNameless
+	}
+	return Event{Type: eventType, Object: w, Meta: meta, Err: err}
+}
+
+// DecodeEvent returns the caller's own copy of an event's object.
+func (e *Endpoint) DecodeEvent(event Event) (obj codec.Object, err error) {
+	if err = event.Err; err == nil {
+		obj, err = e.Decode(event.Object)
+	}
+	if err != nil {
+		return nil, Undecodable(event.Identity, err)
+	}
+	return obj, nil
+}
+
+// connection is one watch request.
+type connection struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	body   io.ReadCloser
+	read   codec.EventReader
+	// patience is how long one read may block. Time that the consumer takes
+	// between reads does not count.
+	patience time.Duration
+	watchdog *time.Timer
+}
+
+func (e *Endpoint) connect(ctx context.Context, opts rest.ListOptions, patience time.Duration) (*connection, error) {
+	path, err := e.watchPath(opts)
+	if err != nil {
+		return nil, err
+	}
+	opts.Watch, opts.AllowWatchBookmarks = true, true
+
+	c := &connection{patience: patience}
+	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	c.watchdog = time.AfterFunc(maxSilence, func() { c.cancel(errSilent) })
+	defer c.watchdog.Stop()
+	resp, err := e.Client.Do(c.ctx, e.request("watch", http.MethodGet, path, opts.Query(), aStream))
+	if err != nil {
+		c.cancel(nil)
+		return nil, err
+	}
+	c.body = resp.Body
+	if c.read, err = codec.NewEventReader(resp.Header.Get("Content-Type"), c, e.Client.MaxObjectBytes()); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (e *Endpoint) watchPath(opts rest.ListOptions) (string, error) {
+	if !opts.LegacyWatchPath {
+		return e.CollectionPath()
+	}
+	selector, err := fields.ParseSelector(opts.FieldSelector)
+	if err != nil {
+		return "", err
+	}
+	name, _ := selector.RequiresExactMatch("metadata.name")
+	if e.Resource.Namespaced && e.Namespace == "" {
+		name = ""
+	}
+	return e.path("watch", name)
+}
+
+// Read reads the body under the watchdog.
+func (c *connection) Read(p []byte) (int, error) {
+	c.watchdog.Reset(c.patience)
+	n, err := c.body.Read(p)
+	c.watchdog.Stop()
+	if err != nil && c.ctx.Err() != nil {
+		err = context.Cause(c.ctx)
+	}
+	return n, err
+}
+
+// next returns the next event. An ERROR event is returned as its error, and a
+// watch that the server ended in good order as io.EOF.
+func (c *connection) next() (Event, error) {
+	eventType, w, err := c.read()
+	switch {
+	case err != nil:
+		return Event{}, err
+	case eventType != watch.Error:
+		return newEvent(eventType, w), nil
+	}
+	if err := statusError(w); err != nil {
+		return Event{}, err
+	}
+	return Event{}, fmt.Errorf("%w: an ERROR event holds no error", codec.ErrCorrupt)
+}
+
+func (c *connection) close() {
+	c.cancel(nil)
+	_ = c.body.Close()
+}

@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/rest"
+)
+
+// maxStall is how long a streaming list may go without an object before it is
+// given up. A server that ignores the request for one never says so.
+const maxStall = 10 * time.Second
+
+// Sink keeps a copy of a collection. Mirror calls it from one goroutine.
+type Sink interface {
+	// Begin starts a snapshot, and drops one that was begun but not committed.
+	Begin()
+	// Add adds an object to the snapshot.
+	Add(Event)
+	// Commit makes the snapshot, taken at the given version, the whole truth.
+	Commit(version string)
+	// Apply applies a change or a bookmark that follows the snapshot.
+	Apply(Event)
+	// Report tells of a failure that will be retried, or with nil, of its end.
+	Report(error)
+	// FellBack tells why a snapshot is taken in pages rather than streamed.
+	FellBack(error)
+}
+
+// Mirror keeps sink equal to the objects that opts selects, until ctx ends or
+// the client is closed. It returns the cause.
+func (e *Endpoint) Mirror(ctx context.Context, opts rest.ListOptions, sink Sink) error {
+	if _, err := e.CollectionPath(); err != nil {
+		return e.Explain("list", "", err)
+	}
+	m := &mirror{endpoint: e, ctx: ctx, opts: opts, sink: sink, pacer: newPacer()}
+	for next := state(m.stream); next != nil; {
+		next = next()
+	}
+	return m.err
+}
+
+// A state does one step of a mirror's work and returns the next:
+//
+//	stream ──▶ follow ──▶ pause ──▶ stream
+//	   └─▶ pages ─┘
+type state func() state
+
+type mirror struct {
+	endpoint *Endpoint
+	ctx      context.Context
+	opts     rest.ListOptions
+	sink     Sink
+	pacer    pacer
+
+	cannotStream bool
+	conn         *connection // handed from stream to follow
+	version      string      // of the last snapshot
+	err          error       // why the last state failed
+}
+
+// stream takes a snapshot from the start of a watch. No version is asked for,
+// so the read is consistent and a lagging replica cannot move the sink back.
+func (m *mirror) stream() state {
+	if m.cannotStream {
+		return m.pages
+	}
+	opts := m.opts
+	opts.SendInitialEvents, opts.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
+	m.sink.Begin()
+	conn, err := m.endpoint.connect(m.ctx, opts, maxStall)
+	if err == nil {
+		if err = m.readInitialEvents(conn); err == nil {
+			conn.patience, m.conn = maxSilence, conn
+			return m.follow
+		}
+		conn.close()
+	}
+
+	switch code := statusCode(err); {
+	case m.ctx.Err() != nil, code == http.StatusTooManyRequests, conn == nil && code == 0 && !unreadable(err):
+		m.err = m.endpoint.Explain("list", "", err) // pages would fare no better
+		return m.pause
+	case code == http.StatusUnauthorized, code == http.StatusForbidden, code == http.StatusNotFound:
+		return m.pages // which tells whether listing is refused too
+	default:
+		m.cannotStream = Refused(err) || errors.Is(err, errNotStreaming)
+		m.sink.FellBack(m.endpoint.Explain("stream a list of", "", err))
+		return m.pages
+	}
+}
+
+var errNotStreaming = errors.New("the server did not mark the end of the list")
+
+func (m *mirror) readInitialEvents(conn *connection) error {
+	progress := time.Now()
+	for {
+		event, err := conn.next()
+		switch {
+		case errors.Is(err, errSilent) || errors.Is(err, io.EOF):
+			return fmt.Errorf("%w: %w", errNotStreaming, err)
+		case err != nil:
+			return err
+		case event.Type == watch.Added:
+			m.sink.Add(event)
+			progress = time.Now()
+		case event.Type == watch.Bookmark && endsInitialEvents(event):
+			m.version = event.Version
+			return nil
+		case event.Type != watch.Bookmark || time.Since(progress) > maxStall:
+			return errNotStreaming
+		}
+	}
+}
+
+func endsInitialEvents(bookmark Event) bool {
+	meta, _ := bookmark.Object.ObjectMeta()
+	return meta.Annotations[metav1.InitialEventsAnnotationKey] == "true"
+}
+
+// pages takes a snapshot with a consistent list.
+func (m *mirror) pages() state {
+	opts := m.opts
+	opts.Limit = pageSize
+	m.sink.Begin()
+	list, err := m.endpoint.collect(m.ctx, opts, m.sink.Begin, func(item codec.Wire) error {
+		m.sink.Add(newEvent(watch.Added, item))
+		return nil
+	})
+	if err != nil {
+		m.err = m.endpoint.Explain("list", "", err)
+		return m.pause
+	}
+	m.version = list.ResourceVersion
+	return m.follow
+}
+
+// follow commits the snapshot, and applies changes for as long as the watch
+// can be resumed.
+func (m *mirror) follow() state {
+	m.sink.Commit(m.version)
+	m.sink.Report(nil)
+
+	w := m.endpoint.resume(m.ctx, m.opts, m.conn, m.version)
+	defer w.Close()
+	m.conn, w.report = nil, m.sink.Report
+	started := time.Now()
+	for {
+		event, err := w.Next()
+		if err != nil {
+			if time.Since(started) > healthyAge || w.version != m.version && !unreadable(err) {
+				m.pacer.reset()
+			}
+			m.err = err
+			return m.pause
+		}
+		m.sink.Apply(event)
+	}
+}
+
+// pause reports the failure and backs off before the next snapshot.
+func (m *mirror) pause() state {
+	if errors.Is(m.err, rest.ErrClosed) {
+		return nil
+	}
+	if m.ctx.Err() == nil {
+		m.sink.Report(m.err)
+	}
+	if m.err = m.pacer.wait(m.ctx, m.err); m.err != nil {
+		return nil
+	}
+	return m.stream
+}
