@@ -1,0 +1,72 @@
+package discovery
+
+import (
+	"context"
+	"fmt"
+	"html"
+	"io"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/version"
+)
+
+// ServerVersion returns the server's release and build.
+func (c *Client) ServerVersion(ctx context.Context) (*version.Info, error) {
+	info, err := get[version.Info](ctx, c, "/version")
+	if err == nil && info.GitVersion == "" && info.Major == "" {
+		return nil, lacks("/version", "version")
+	}
+	return info, err
+}
+
+// Ready returns nil if the server is ready for requests. Otherwise the error
+// holds the server's report of its checks.
+func (c *Client) Ready(ctx context.Context) error { return c.check(ctx, "/readyz") }
+
+// Live returns nil if the server is in no need of a restart. Otherwise the
+// error holds the server's report of its checks.
+func (c *Client) Live(ctx context.Context) error { return c.check(ctx, "/livez") }
+
+func (c *Client) check(ctx context.Context, path string) error {
+	report, err := c.read(ctx, path, "*/*")
+	if err == nil && strings.TrimSpace(string(report)) != "ok" {
+		return lacks(path, `"ok"`)
+	}
+	return err
+}
+
+// fileLink matches one entry in a listing by [net/http.FileServer].
+var fileLink = regexp.MustCompile(`<a href="[^"]*">([^<]*)</a>`)
+
+// LogFiles names the entries of a folder under /var/log on the server's
+// machine, or of /var/log itself if folder is "". A folder's name ends in "/".
+// Recent servers answer NotFound unless run with --enable-logs-handler.
+func (c *Client) LogFiles(ctx context.Context, folder string) ([]string, error) {
+	path, err := below("/logs", strings.FieldsFunc(folder, func(r rune) bool { return r == '/' })...)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := c.read(ctx, path+"/", "*/*")
+	var names []string
+	for _, link := range fileLink.FindAllSubmatch(listing, -1) {
+		names = append(names, html.UnescapeString(string(link[1])))
+	}
+	return names, err
+}
+
+// LogFile opens a file that [Client.LogFiles] names, such as "apt/history.log".
+// The caller closes it.
+func (c *Client) LogFile(ctx context.Context, file string) (io.ReadCloser, error) {
+	path, err := below("/logs", strings.Split(file, "/")...)
+	if err != nil {
+		return nil, err
+	}
+	r := request(path, "*/*")
+	r.Stream = true
+	resp, err := c.rest.Do(ctx, r)
+	if err != nil {
+		return nil, fmt.Errorf("get %s: %w", path, err)
+	}
+	return resp.Body, nil
+}
