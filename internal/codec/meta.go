@@ -158,7 +158,7 @@ func (w Wire) WithoutManagedFields(buffer []byte) (Wire, error) {
 		})
 	})
 	if err != nil || end == 0 {
-		return w, err
+		return Wire{Data: append(buffer[:0], w.Data...)}, err
 	}
 	return Wire{Data: cutMember(buffer[:0], w.Data[:start], w.Data[end:])}, nil
 }

@@ -129,6 +129,19 @@ func (t *Type) Encode(obj Object, kind schema.GroupVersionKind, media string) ([
 	return yaml.JSONToYAML(data)
 }
 
+// ToWire encodes an object that has its kind set, without any envelope.
+func (t *Type) ToWire(obj Object, protobuf bool) (w Wire, err error) {
+	if !protobuf {
+		w.Data, err = MarshalJSON(obj)
+		return w, err
+	}
+	body, err := t.encodeProtobuf(obj, schema.GroupVersionKind{})
+	if err == nil {
+		w, _, err = openEnvelope(body)
+	}
+	return w, err
+}
+
 // WithKind returns obj, or a shallow copy of it that has the given kind. An
 // unstructured object keeps a kind of its own, so that a server can refuse one
 // that was sent to the wrong resource.

@@ -172,15 +172,19 @@ func (e *Endpoint) readItems(resp *http.Response, body io.Reader, visit func(cod
 }
 
 // Lookup asks the server whether the named object is among those that opts
-// selects. It needs only the permission to list, which an informer has.
+// selects. If not, id holds only the version at which it was absent. It needs
+// only the permission to list, which an informer has.
 func (e *Endpoint) Lookup(ctx context.Context, name string, opts rest.ListOptions) (id codec.Identity, found bool, err error) {
 	opts.FieldSelector = WithName(opts.FieldSelector, name)
-	_, err = e.page(ctx, opts, func(w codec.Wire) error {
+	list, err := e.page(ctx, opts, func(w codec.Wire) error {
 		if meta, _ := w.Meta(); meta.Name == name {
 			id, found = meta.Identity, true
 		}
 		return nil
 	})
+	if !found {
+		id.Version = list.ResourceVersion
+	}
 	return id, found, e.Explain("look up", name, err)
 }
 

@@ -31,7 +31,8 @@ type Sink interface {
 	Apply(Event)
 	// Report tells of a failure that will be retried, or with nil, of its end.
 	Report(error)
-	// FellBack tells why a snapshot is taken in pages rather than streamed.
+	// FellBack tells why a snapshot is taken in pages rather than streamed, or
+	// with nil, that it was streamed.
 	FellBack(error)
 }
 
@@ -80,6 +81,7 @@ func (m *mirror) stream() state {
 	if err == nil {
 		if err = m.readInitialEvents(conn); err == nil {
 			conn.patience, m.conn = maxSilence, conn
+			m.sink.FellBack(nil)
 			return m.follow
 		}
 		conn.close()

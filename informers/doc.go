@@ -1,0 +1,17 @@
+// Package informers keeps a cache of a resource by listing and watching it, and
+// tells subscribers of each change. It sits on clientset/typed, and is read
+// through package listers.
+//
+// An informer promises:
+//
+//   - Only list and watch write to the cache. It follows the server, and goes
+//     back only if the server did.
+//   - A cache cannot be read before it is complete, and [Informer.Lister] waits
+//     until it holds what the same client has written.
+//   - A subscriber first gets an add for every object, then the changes, in
+//     order for each object. One that keeps up sees every change. One that falls
+//     far behind gets each object's changes merged, and slows nobody else.
+//   - A delete carries the last known object. A new UID under an old name is a
+//     delete and an add. A relist causes no event for an unchanged object.
+//   - An object that does not decode is reported, and never looks deleted.
+package informers

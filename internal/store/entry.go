@@ -1,0 +1,90 @@
+package store
+
+import (
+	"encoding/binary"
+	"sync/atomic"
+	"weak"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+)
+
+// Entry is one version of one object.
+type Entry struct {
+	codec.Identity
+	Generation int64
+	Owner      *codec.Owner // the controlling one, shared between entries
+	Labels     Labels
+
+	packed     []byte
+	dictionary *dictionary // nil if packed stands alone
+	protobuf   bool
+
+	// The rest belongs to views.go.
+	retired bool
+	copied  atomic.Bool
+	view    atomic.Pointer[view]
+	lent    atomic.Pointer[weak.Pointer[view]]
+}
+
+// entryOverhead is the memory of an Entry, its strings and its place in a map.
+const entryOverhead = 300
+
+func (e *Entry) size() int64 { return int64(cap(e.packed) + entryOverhead) }
+
+// Labels is a set of labels as one string: each key and value in turn, behind
+// its length. Equal sets share that string. A *Labels is a labels.Labels.
+type Labels string
+
+func appendLabels(b []byte, labels []codec.Label) []byte {
+	for _, label := range labels {
+		b = append(binary.AppendUvarint(b, uint64(len(label.Key))), label.Key...)
+		b = append(binary.AppendUvarint(b, uint64(len(label.Value))), label.Value...)
+	}
+	return b
+}
+
+// Lookup returns a label's value, and whether there is such a label.
+func (l *Labels) Lookup(key string) (value string, exists bool) {
+	for rest := string(*l); rest != ""; {
+		var candidate string
+		candidate, rest = cutText(rest)
+		value, rest = cutText(rest)
+		if candidate == key {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Has reports whether there is such a label.
+func (l *Labels) Has(key string) bool {
+	_, exists := l.Lookup(key)
+	return exists
+}
+
+// Get returns a label's value, or "".
+func (l *Labels) Get(key string) string {
+	value, _ := l.Lookup(key)
+	return value
+}
+
+// Map returns the labels as a new map, or nil if there are none.
+func (l *Labels) Map() (labels map[string]string) {
+	for rest := string(*l); rest != ""; {
+		if labels == nil {
+			labels = map[string]string{}
+		}
+		var key string
+		key, rest = cutText(rest)
+		labels[key], rest = cutText(rest)
+	}
+	return labels
+}
+
+func cutText(s string) (text, rest string) {
+	size, start := int(s[0]&0x7f), 1
+	for ; s[start-1] >= 0x80; start++ {
+		size |= int(s[start]&0x7f) << (7 * start)
+	}
+	return s[start : start+size], s[start+size:]
+}

@@ -1,0 +1,169 @@
+package store
+
+import (
+	"cmp"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+)
+
+// Config describes the objects of a Store.
+type Config struct {
+	Resource   schema.GroupResource
+	Namespaced bool
+	// Namespaces are those that the store covers; none means all.
+	Namespaces []string
+	Type       *codec.Type
+	// Decode must succeed for every object that is packed.
+	Decode func(codec.Wire) (codec.Object, error)
+	// ViewBytes is the budget for decoded objects.
+	ViewBytes int64
+}
+
+// Store holds the objects of one resource. It is safe for concurrent use, but
+// each namespace must have one writer.
+type Store struct {
+	config          Config
+	copier          func(codec.Object) codec.Object // nil if the type has no DeepCopy
+	packer          packer
+	views           views
+	subscriberCount atomic.Int32
+
+	mu          sync.RWMutex // guards the rest, and the contents of indexes
+	namespaces  map[string]map[string]*Entry
+	faults      map[types.NamespacedName]Fault
+	objects     int
+	entryBytes  int64
+	sampleBytes int64   // of the dictionaries in use
+	indexes     []index // only ever appended to
+	subscribers []*Subscription
+	synced      bool
+}
+
+// Fault stands for an object that exists but does not decode.
+type Fault struct {
+	codec.Identity
+	Err error
+}
+
+// New returns an empty store.
+func New(config Config) *Store {
+	s := &Store{
+		config:     config,
+		copier:     copierFor(config.Type.New()),
+		packer:     packer{seed: maphash.MakeSeed()},
+		views:      views{budget: config.ViewBytes, expansion: 5},
+		namespaces: map[string]map[string]*Entry{},
+		faults:     map[types.NamespacedName]Fault{},
+	}
+	if config.Type.Unstructured() {
+		s.views.expansion = 14
+	}
+	if config.Resource != (schema.GroupResource{Resource: "secrets"}) {
+		s.packer.dictionaries = &dictionaries{}
+	}
+	return s
+}
+
+// Config returns what the store was made with.
+func (s *Store) Config() *Config { return &s.config }
+
+// Get returns an object's last good entry, or nil, and the error if its latest
+// version does not decode.
+func (s *Store) Get(namespace, name string) (e *Entry, err error) {
+	s.mu.RLock()
+	e = s.namespaces[namespace][name]
+	if len(s.faults) > 0 {
+		err = s.faults[types.NamespacedName{Namespace: namespace, Name: name}].Err
+	}
+	s.mu.RUnlock()
+	return e, err
+}
+
+// Latest identifies the latest version of an object, whether or not it decodes.
+func (s *Store) Latest(key types.NamespacedName) (id codec.Identity, exists bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if fault, ok := s.faults[key]; ok {
+		return fault.Identity, true
+	}
+	if e := s.namespaces[key.Namespace][key.Name]; e != nil {
+		return e.Identity, true
+	}
+	return codec.Identity{}, false
+}
+
+// Select returns the entries in a namespace, or in all if that is "", whose
+// labels match. A nil selector matches all.
+func (s *Store) Select(namespace string, selector labels.Selector) []*Entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.selectLocked(namespace, selector)
+}
+
+func (s *Store) selectLocked(namespace string, selector labels.Selector) (entries []*Entry) {
+	all := selector == nil || selector.Empty()
+	if all {
+		entries = make([]*Entry, 0, s.lenLocked(namespace))
+	}
+	collect := func(names map[string]*Entry) {
+		for _, e := range names {
+			if all || selector.Matches(&e.Labels) {
+				entries = append(entries, e)
+			}
+		}
+	}
+	if namespace != "" {
+		collect(s.namespaces[namespace])
+		return entries
+	}
+	for _, names := range s.namespaces {
+		collect(names)
+	}
+	return entries
+}
+
+// Len counts the entries in a namespace, or in all if that is "".
+func (s *Store) Len(namespace string) int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.lenLocked(namespace)
+}
+
+func (s *Store) lenLocked(namespace string) int {
+	if namespace == "" {
+		return s.objects
+	}
+	return len(s.namespaces[namespace])
+}
+
+// Stats describes a store at one moment.
+type Stats struct {
+	Synced           bool
+	Objects          int
+	Bytes, ViewBytes int64
+	Faults           []types.NamespacedName // sorted
+	Backlog          int                    // of the subscriber that is furthest behind
+}
+
+// Stats describes the store.
+func (s *Store) Stats() Stats {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	stats := Stats{Synced: s.synced, Objects: s.objects, Bytes: s.entryBytes + s.sampleBytes, ViewBytes: s.views.held.Load()}
+	stats.Faults = slices.SortedFunc(maps.Keys(s.faults), func(a, b types.NamespacedName) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	for _, sub := range s.subscribers {
+		stats.Backlog = max(stats.Backlog, sub.Backlog())
+	}
+	return stats
+}

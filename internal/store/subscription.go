@@ -1,0 +1,204 @@
+package store
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// Change is what happened to one object. One with no Entry marks the end of
+// the initial changes.
+type Change struct {
+	Type     watch.EventType
+	Entry    *Entry // the new state, or the last before a delete
+	Old      *Entry // before a modification
+	Initial  bool   // the object was there when the subscription began
+	Inferred bool   // the delete was not seen, only its result
+}
+
+// weight is the memory that a queued change may be keeping alive.
+func (c Change) weight() int64 {
+	if c.Entry == nil {
+		return 0
+	}
+	return c.Entry.size()
+}
+
+// A backlog is merged once it has grown, since it was last short or merged, by
+// stalledSlack if the subscriber has taken nothing for stallTime, and by
+// busySlack in any case.
+const (
+	stalledSlack = 2 << 20
+	busySlack    = 16 << 20
+	stallTime    = 100 * time.Millisecond
+)
+
+// Subscription is one subscriber's queue of changes. It never blocks the store.
+// A backlog that grows far enough is merged down to at most a delete and an add
+// for each object.
+type Subscription struct {
+	store *Store
+	ready chan struct{}
+
+	mu     sync.Mutex // guards the rest
+	queue  []Change
+	head   int
+	weight int64 // of the queue
+	floor  int64 // the least weight since the last merge
+
+	stalledSince time.Time // zero after each take
+}
+
+// Subscribe queues an add for each object once the store is synced, then the
+// mark, then every change.
+func (s *Store) Subscribe() *Subscription {
+	sub := &Subscription{store: s, ready: make(chan struct{}, 1)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subscribers = append(s.subscribers, sub)
+	s.subscriberCount.Add(1)
+	if s.synced {
+		sub.begin(s.selectLocked("", nil))
+	}
+	return sub
+}
+
+// MarkSynced tells the store, once, that it is complete.
+func (s *Store) MarkSynced() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.synced = true
+	if len(s.subscribers) > 0 {
+		present := s.selectLocked("", nil)
+		for _, sub := range s.subscribers {
+			sub.begin(present)
+		}
+	}
+}
+
+func (s *Store) publish(change Change) {
+	if s.synced {
+		for _, sub := range s.subscribers {
+			sub.push(change)
+		}
+	}
+}
+
+// Cancel ends the subscription. It may be called more than once.
+func (sub *Subscription) Cancel() {
+	s := sub.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subscribers = slices.DeleteFunc(s.subscribers, func(other *Subscription) bool { return other == sub })
+	s.subscriberCount.Store(int32(len(s.subscribers)))
+
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	sub.setQueue(nil)
+}
+
+// Ready receives after a change is queued. Call Take until it has none first.
+func (sub *Subscription) Ready() <-chan struct{} { return sub.ready }
+
+// Take returns the next change, if there is one.
+func (sub *Subscription) Take() (change Change, ok bool) {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	if sub.head == len(sub.queue) {
+		return Change{}, false
+	}
+	change, sub.queue[sub.head] = sub.queue[sub.head], Change{}
+	sub.head++
+	sub.weight -= change.weight()
+	sub.floor, sub.stalledSince = min(sub.floor, sub.weight), time.Time{}
+
+	const small = 64
+	if rest := sub.queue[sub.head:]; len(rest) == 0 && cap(sub.queue) <= small {
+		sub.queue, sub.head = sub.queue[:0], 0
+	} else if len(rest) < sub.head/4 {
+		sub.queue, sub.head = append([]Change(nil), rest...), 0
+	}
+	return change, true
+}
+
+// Backlog counts the changes that wait.
+func (sub *Subscription) Backlog() int {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	return len(sub.queue) - sub.head
+}
+
+func (sub *Subscription) begin(present []*Entry) {
+	queue := make([]Change, len(present)+1) // the last is the mark
+	for i, e := range present {
+		queue[i] = Change{Type: watch.Added, Entry: e, Initial: true}
+	}
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	sub.setQueue(queue)
+	sub.wake()
+}
+
+func (sub *Subscription) push(change Change) {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	sub.queue = append(sub.queue, change)
+	sub.weight += change.weight()
+	if growth := sub.weight - 2*sub.floor; growth > busySlack || growth > stalledSlack && sub.stalled() {
+		sub.setQueue(merge(sub.queue[sub.head:]))
+	}
+	sub.wake()
+}
+
+func (sub *Subscription) stalled() bool {
+	if sub.stalledSince.IsZero() {
+		sub.stalledSince = time.Now()
+	}
+	return time.Since(sub.stalledSince) >= stallTime
+}
+
+func (sub *Subscription) setQueue(queue []Change) {
+	sub.queue, sub.head, sub.weight = queue, 0, 0
+	for _, change := range queue {
+		sub.weight += change.weight()
+	}
+	sub.floor = sub.weight
+}
+
+func (sub *Subscription) wake() {
+	select {
+	case sub.ready <- struct{}{}:
+	default:
+	}
+}
+
+// merge folds each change into the object's one before it, where that leads
+// the subscriber to the same state.
+func merge(queue []Change) (merged []Change) {
+	open := map[types.NamespacedName]int{} // each object's pending add or modification
+	for _, change := range queue {
+		if change.Entry == nil {
+			merged = append(merged, change)
+			continue
+		}
+		key := change.Entry.Key()
+		i, pending := open[key]
+		switch {
+		case !pending:
+			i, merged = len(merged), append(merged, change)
+		case change.Type == watch.Modified:
+			merged[i].Entry = change.Entry
+		case merged[i].Type == watch.Added: // gone before the subscriber saw it
+			merged[i] = Change{Type: watch.Deleted}
+		default:
+			merged[i] = change
+		}
+		if open[key] = i; change.Type == watch.Deleted {
+			delete(open, key)
+		}
+	}
+	return slices.DeleteFunc(merged, func(c Change) bool { return c.Type == watch.Deleted && c.Entry == nil })
+}

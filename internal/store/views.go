@@ -1,0 +1,155 @@
+package store
+
+import (
+	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"weak"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+)
+
+// Access says how a reader wants an object.
+type Access uint8
+
+const (
+	// Shared gives a read-only object that other readers may hold too. Without
+	// it, the object is the reader's own.
+	Shared Access = 1 << iota
+	// Scan marks a read of many objects, which may use spare room in the budget
+	// for views but never evicts one.
+	Scan
+	// Passing marks a read that is unlikely to be repeated, such as of an event.
+	// It keeps no view.
+	Passing
+)
+
+// Object returns an entry's object.
+func (s *Store) Object(e *Entry, access Access) codec.Object {
+	v := e.view.Load()
+	if v != nil && !v.used.Load() {
+		v.used.Store(true)
+	}
+	if access&Shared != 0 {
+		if v == nil {
+			v = s.newView(e, access)
+		}
+		return v.object
+	}
+
+	// Copying is several times faster than decoding JSON, so an object that is
+	// asked for again earns a view. Protobuf decodes about as fast as it copies.
+	if v == nil && !e.protobuf && s.copier != nil && access&Passing == 0 && e.copied.Swap(true) && s.views.admits(e, access) {
+		v = s.newView(e, access)
+	}
+	if v != nil && s.copier != nil {
+		return s.copier(v.object)
+	}
+	return s.decode(e)
+}
+
+func (s *Store) decode(e *Entry) codec.Object {
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	obj, err := s.config.Decode(e.unpack(buffer))
+	if err != nil {
+		panic(fmt.Sprintf("store: %s was checked, yet does not decode: %v", e.Key(), err))
+	}
+	return obj
+}
+
+// copierFor returns a function that copies objects like sample, or nil. A
+// DeepCopyObject that a type only inherits from a field would copy that field.
+func copierFor(sample codec.Object) func(codec.Object) codec.Object {
+	if o, ok := sample.(runtime.Object); !ok || reflect.TypeOf(o.DeepCopyObject()) != reflect.TypeOf(sample) {
+		return nil
+	}
+	return func(obj codec.Object) codec.Object { return obj.(runtime.Object).DeepCopyObject().(codec.Object) }
+}
+
+func (s *Store) newView(e *Entry, access Access) *view {
+	var v *view
+	if lent := e.lent.Load(); lent != nil {
+		v = lent.Value()
+	}
+	if v == nil {
+		v = &view{object: s.decode(e), entry: e, size: s.views.sizeOf(e), slot: -1}
+		if access&Passing != 0 && s.subscriberCount.Load() > 1 {
+			e.lent.Store(new(weak.Make(v))) // for the other subscribers, until the next collection
+		}
+	}
+	if access&Passing == 0 && s.views.admits(e, access) {
+		s.views.keep(v)
+	}
+	return v
+}
+
+// view is a decoded object that stays beside its entry.
+type view struct {
+	object codec.Object
+	entry  *Entry
+	size   int64
+	used   atomic.Bool // since the hand last passed
+	slot   int         // in the ring, or -1
+}
+
+// views keeps the decoded objects within a budget, evicting by second chance.
+type views struct {
+	budget    int64
+	expansion int64 // decoded size over wire size, in halves
+	held      atomic.Int64
+
+	mu   sync.Mutex // guards the rest, view.slot and Entry.retired
+	ring []*view
+	hand int
+}
+
+func (vs *views) sizeOf(e *Entry) int64 { return int64(e.wireSize())*vs.expansion/2 + 512 }
+
+func (vs *views) admits(e *Entry, access Access) bool {
+	room := vs.budget
+	if access&Scan != 0 {
+		room -= vs.held.Load()
+	}
+	return vs.sizeOf(e) <= room
+}
+
+func (vs *views) keep(v *view) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	if v.entry.retired || v.entry.view.Load() != nil {
+		return
+	}
+	for vs.held.Load() > vs.budget-v.size {
+		vs.hand %= len(vs.ring)
+		if candidate := vs.ring[vs.hand]; !candidate.used.Swap(false) {
+			vs.remove(candidate)
+			candidate.entry.view.Store(nil)
+		}
+		vs.hand++
+	}
+	v.slot, vs.ring = len(vs.ring), append(vs.ring, v)
+	vs.held.Add(v.size)
+	v.entry.view.Store(v)
+}
+
+// retire takes an entry that has left the store off the budget. Its view stays
+// for the subscribers that have yet to see it go.
+func (vs *views) retire(e *Entry) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	e.retired = true
+	if v := e.view.Load(); v != nil && v.slot >= 0 {
+		vs.remove(v)
+	}
+}
+
+func (vs *views) remove(v *view) {
+	last := len(vs.ring) - 1
+	vs.ring[v.slot], vs.ring[last].slot = vs.ring[last], v.slot
+	vs.ring[last], vs.ring, v.slot = nil, vs.ring[:last], -1
+	vs.held.Add(-v.size)
+}

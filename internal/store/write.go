@@ -1,0 +1,153 @@
+package store
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+)
+
+// Put makes e the latest version of its object.
+func (s *Store) Put(e *Entry) {
+	insertions := s.lockWithIndexKeys(e)
+	defer s.mu.Unlock()
+
+	if len(s.faults) > 0 {
+		delete(s.faults, e.Key())
+	}
+	old := s.namespaces[e.Namespace][e.Name]
+	if old == e {
+		return
+	}
+	if s.namespaces[e.Namespace] == nil {
+		s.namespaces[e.Namespace] = map[string]*Entry{}
+	}
+	s.namespaces[e.Namespace][e.Name] = e
+	s.count(e, +1)
+	for _, insert := range insertions {
+		insert()
+	}
+	if old != nil {
+		s.release(old)
+	}
+
+	switch {
+	case old == nil:
+		s.publish(Change{Type: watch.Added, Entry: e})
+	case old.UID != e.UID:
+		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true})
+		s.publish(Change{Type: watch.Added, Entry: e})
+	case old.Version != e.Version || e.Version == "":
+		s.publish(Change{Type: watch.Modified, Entry: e, Old: old})
+	}
+}
+
+// lockWithIndexKeys takes the write lock, having first asked each index for
+// e's keys, since that runs the user's code.
+func (s *Store) lockWithIndexKeys(e *Entry) (insertions []func()) {
+	var decoded codec.Object
+	for {
+		s.mu.Lock()
+		unasked := s.indexes[len(insertions):]
+		if len(unasked) == 0 {
+			return insertions
+		}
+		s.mu.Unlock()
+		if decoded == nil {
+			decoded = s.Object(e, Shared|Passing)
+		}
+		for _, ix := range unasked {
+			insertions = append(insertions, ix.prepare(e, decoded))
+		}
+	}
+}
+
+// Delete removes an object. Subscribers are shown its final state or, if that
+// is nil, the last one stored.
+func (s *Store) Delete(key types.NamespacedName, final *Entry) { s.delete(key, final, false) }
+
+func (s *Store) delete(key types.NamespacedName, final *Entry, inferred bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.faults, key)
+	names := s.namespaces[key.Namespace]
+	old := names[key.Name]
+	if old == nil {
+		return
+	}
+	if delete(names, key.Name); len(names) == 0 {
+		delete(s.namespaces, key.Namespace)
+	}
+	s.release(old)
+	if final == nil || final.UID != old.UID {
+		final = old
+	}
+	s.publish(Change{Type: watch.Deleted, Entry: final, Inferred: inferred})
+}
+
+// Spoil records that an object's latest version does not decode. Its last good
+// entry stays, so that it never looks deleted.
+func (s *Store) Spoil(fault Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults[fault.Key()] = fault
+}
+
+// Snapshot is the whole truth about a namespace, or about all, at one moment.
+type Snapshot struct {
+	Entries []*Entry
+	Faults  []Fault
+}
+
+// Replace makes a namespace, or the whole store if that is "", equal to the
+// snapshot. Only what differs causes a change.
+func (s *Store) Replace(namespace string, snapshot Snapshot) {
+	gone := map[types.NamespacedName]bool{}
+	s.mu.RLock()
+	for _, e := range s.selectLocked(namespace, nil) {
+		gone[e.Key()] = true
+	}
+	for key := range s.faults {
+		if namespace == "" || key.Namespace == namespace {
+			gone[key] = true
+		}
+	}
+	s.mu.RUnlock()
+
+	for _, fault := range snapshot.Faults {
+		delete(gone, fault.Key())
+		s.Spoil(fault)
+	}
+	for _, e := range snapshot.Entries {
+		delete(gone, e.Key())
+		if stored, err := s.Get(e.Namespace, e.Name); stored != e || err != nil {
+			s.Put(e)
+		}
+	}
+	for key := range gone {
+		s.delete(key, nil, true)
+	}
+}
+
+func (s *Store) release(e *Entry) {
+	s.count(e, -1)
+	s.views.retire(e)
+	for _, ix := range s.indexes {
+		ix.remove(e)
+	}
+}
+
+// count adds an entry to the totals, or with a sign of -1 takes it off.
+func (s *Store) count(e *Entry, sign int) {
+	s.objects += sign
+	s.entryBytes += int64(sign) * e.size()
+	d := e.dictionary
+	if d == nil {
+		return
+	}
+	if d.entries == 0 || d.entries+sign == 0 {
+		s.sampleBytes += int64(sign) * dictionarySize
+	}
+	d.entries += sign
+	s.packer.dictionaries.crowded.Store(s.sampleBytes > 2*dictionarySize+s.entryBytes/8)
+}

@@ -1,0 +1,113 @@
+package listers
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/store"
+)
+
+// Lister reads a cache. It is a small value, safe for concurrent use.
+type Lister[T typed.Object] struct {
+	store     *store.Store
+	namespace string
+	access    store.Access
+}
+
+// New is how package informers makes a Lister. Programs call Informer.Lister.
+func New[T typed.Object](s *store.Store) Lister[T] {
+	l := Lister[T]{store: s}
+	if namespaces := s.Config().Namespaces; len(namespaces) == 1 {
+		l.namespace = namespaces[0]
+	}
+	return l
+}
+
+// Namespace returns the lister for one namespace, or for all if it is "". The
+// lister of an informer on one namespace starts out in it.
+func (l Lister[T]) Namespace(namespace string) Lister[T] {
+	l.namespace = namespace
+	return l
+}
+
+// View returns a lister whose objects are shared and must not be changed. The
+// informer keeps them decoded as far as its ViewBytes allow.
+func (l Lister[T]) View() Lister[T] {
+	l.access = store.Shared
+	return l
+}
+
+// Get returns the named object. A missing object is an error that satisfies
+// apierrors.IsNotFound; one that exists but does not decode is another error.
+func (l Lister[T]) Get(name string) (T, error) {
+	e, err := l.store.Get(l.namespace, name)
+	if e == nil || err != nil {
+		var none T
+		return none, explain(l.store.Config(), l.namespace, name, err)
+	}
+	return l.store.Object(e, l.access).(T), nil
+}
+
+func explain(config *store.Config, namespace, name string, fault error) error {
+	switch {
+	case fault != nil:
+		return fmt.Errorf("get cached %s: %w", config.Resource, fault)
+	case config.Namespaced && namespace == "":
+		return fmt.Errorf("get cached %s %q: the resource is namespaced; call Namespace first", config.Resource, name)
+	case !config.Namespaced && namespace != "":
+		return fmt.Errorf("get cached %s %q: the resource is cluster-scoped, so it has no namespace", config.Resource, name)
+	case len(config.Namespaces) > 0 && !slices.Contains(config.Namespaces, namespace):
+		return fmt.Errorf("%w: the informer does not cover namespace %q", apierrors.NewNotFound(config.Resource, name), namespace)
+	}
+	return apierrors.NewNotFound(config.Resource, name)
+}
+
+// List returns the objects whose labels match. Only those are decoded.
+func (l Lister[T]) List(selector labels.Selector) []T {
+	return l.objects(l.store.Select(l.namespace, selector))
+}
+
+// All yields the objects whose labels match as the loop starts, decoding each
+// only when it is reached.
+func (l Lister[T]) All(selector labels.Selector) iter.Seq[T] {
+	return func(yield func(T) bool) { l.each(l.store.Select(l.namespace, selector), yield) }
+}
+
+// Keys returns the names of the objects whose labels match. It decodes nothing.
+func (l Lister[T]) Keys(selector labels.Selector) []types.NamespacedName {
+	return keys(l.store.Select(l.namespace, selector))
+}
+
+// Len counts the objects.
+func (l Lister[T]) Len() int { return l.store.Len(l.namespace) }
+
+func (l Lister[T]) objects(entries []*store.Entry) []T {
+	objects := make([]T, 0, len(entries))
+	l.each(entries, func(obj T) bool {
+		objects = append(objects, obj)
+		return true
+	})
+	return objects
+}
+
+func (l Lister[T]) each(entries []*store.Entry, yield func(T) bool) {
+	for _, e := range entries {
+		if !yield(l.store.Object(e, l.access|store.Scan).(T)) {
+			return
+		}
+	}
+}
+
+func keys(entries []*store.Entry) []types.NamespacedName {
+	keys := make([]types.NamespacedName, len(entries))
+	for i, e := range entries {
+		keys[i] = e.Key()
+	}
+	return keys
+}
