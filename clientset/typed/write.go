@@ -24,6 +24,10 @@ type Updater[T Object] Endpoint
 // Update replaces an object and returns it as the server has it. If obj has a
 // resourceVersion that is no longer the latest, the error satisfies
 // apierrors.IsConflict.
+//
+// Stored fields that T lacks are kept, provided that obj has a resourceVersion.
+// If it is unclear which list item one belongs to, the error names it and
+// nothing is written.
 func (c Updater[T]) Update(ctx context.Context, obj T, opts rest.UpdateOptions) (T, error) {
 	return as[T](c.e.Update(ctx, engine.NameOf(obj), obj, opts))
 }

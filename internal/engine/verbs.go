@@ -15,12 +15,17 @@ import (
 )
 
 // Get reads one object.
-func (e *Endpoint) Get(ctx context.Context, name string, opts rest.GetOptions) (obj codec.Object, err error) {
-	path, err := e.ObjectPath(name)
-	if err == nil {
-		obj, err = e.object(ctx, e.request("get", http.MethodGet, path, opts.Query(), oneObject))
-	}
+func (e *Endpoint) Get(ctx context.Context, name string, opts rest.GetOptions) (codec.Object, error) {
+	obj, err := e.get(ctx, name, opts)
 	return obj, e.Explain("get", name, err)
+}
+
+func (e *Endpoint) get(ctx context.Context, name string, opts rest.GetOptions) (codec.Object, error) {
+	path, err := e.ObjectPath(name)
+	if err != nil {
+		return nil, err
+	}
+	return e.object(ctx, e.request("get", http.MethodGet, path, opts.Query(), oneObject))
 }
 
 // Create adds an object to the collection.
@@ -53,15 +58,6 @@ func (e *Endpoint) CreateFor(ctx context.Context, name string, obj codec.Object,
 		return nil, err
 	}
 	return e.sendForStatus(ctx, name, r, obj)
-}
-
-// Update replaces the named object, or its subresource.
-func (e *Endpoint) Update(ctx context.Context, name string, obj codec.Object, opts rest.UpdateOptions) (codec.Object, error) {
-	e, r, err := e.objectRequest("update", http.MethodPut, name, obj, opts.Query())
-	if err != nil {
-		return nil, err
-	}
-	return e.write(ctx, name, r)
 }
 
 // Patch changes the named object, or its subresource.

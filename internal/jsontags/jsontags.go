@@ -1,0 +1,95 @@
+// Package jsontags says which JSON members a Go type has, by the rules of
+// encoding/json. Packages prune and carry walk values with it.
+package jsontags
+
+import (
+	"encoding"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Field is a struct field that has a JSON name. Its Index leads through any
+// embedded structs.
+type Field struct {
+	reflect.StructField
+	Member string
+	// The options of the tag: omitempty, omitzero and string.
+	OmitEmpty, OmitZero, Quoted bool
+
+	named bool // by its tag
+}
+
+var cache sync.Map // of reflect.Type to []Field
+
+// Fields returns the members of a struct type, in a slice that callers share.
+func Fields(t reflect.Type) []Field {
+	if fields, ok := cache.Load(t); ok {
+		return fields.([]Field)
+	}
+	all := collect(t, nil, []reflect.Type{t})
+	fields := slices.DeleteFunc(slices.Clone(all), func(f Field) bool { return slices.ContainsFunc(all, f.hiddenBy) })
+	cache.Store(t, fields)
+	return fields
+}
+
+func collect(t reflect.Type, index []int, outer []reflect.Type) (fields []Field) {
+	for f := range t.Fields() {
+		f.Index = slices.Concat(index, f.Index)
+		tag := f.Tag.Get("json")
+		options := strings.Split(tag, ",")
+		name, options := options[0], options[1:]
+		inner := Indirect(f.Type)
+		switch {
+		case tag == "-":
+		case f.Anonymous && name == "" && inner.Kind() == reflect.Struct:
+			if !slices.Contains(outer, inner) {
+				fields = append(fields, collect(inner, f.Index, append(outer, inner))...)
+			}
+		case f.IsExported() || f.Anonymous && inner.Kind() == reflect.Struct:
+			field := Field{
+				StructField: f, Member: name, named: name != "",
+				OmitEmpty: slices.Contains(options, "omitempty"),
+				OmitZero:  slices.Contains(options, "omitzero"),
+				Quoted:    slices.Contains(options, "string"),
+			}
+			if !field.named {
+				field.Member = f.Name
+			}
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// hiddenBy settles a clash of names: the shallower field wins, then the tagged
+// one, and otherwise neither.
+func (f Field) hiddenBy(other Field) bool {
+	switch {
+	case f.Member != other.Member || slices.Equal(f.Index, other.Index):
+		return false
+	case len(f.Index) != len(other.Index):
+		return len(f.Index) > len(other.Index)
+	}
+	return !f.named || other.named
+}
+
+// Indirect returns the type at the end of any pointers.
+func Indirect(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+// SelfEncoding reports whether a type has a method that writes its JSON, so
+// that its fields say nothing about its members.
+func SelfEncoding(t reflect.Type) bool {
+	pointer := reflect.PointerTo(t)
+	return pointer.Implements(reflect.TypeFor[json.Marshaler]()) ||
+		pointer.Implements(reflect.TypeFor[json.MarshalerTo]()) ||
+		pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+}
