@@ -3,103 +3,206 @@ package rest
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"net/url"
-	"os"
-	"slices"
 	"strings"
+	"sync"
+	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/kubeskiff/skiff/internal/credential"
 	"github.com/kubeskiff/skiff/internal/ledger"
 )
 
-// Client sends requests to one server. It is safe for concurrent use.
+const (
+	defaultMaxObjectBytes = 32 << 20
+	defaultMaxRetries     = 10
+	defaultBurst          = 10
+)
+
+// Client sends requests to one server. It is safe for concurrent use, and
+// shares nothing with other clients. Make one for each cluster and identity.
 type Client struct {
-	config           Config
-	base             url.URL
-	direct, upgrader http.RoundTripper
-	ledger           ledger.Ledger
-	life             context.Context
-	end              context.CancelCauseFunc
+	base        url.URL // its path has no final slash
+	prefix      string  // base's escaped path
+	header      http.Header
+	credentials *credential.Source
+	transport   http.RoundTripper
+
+	contentType    string
+	compress       bool
+	timeout        time.Duration
+	maxRetries     int
+	maxObjectBytes int
+	limiter        *rate.Limiter // nil without QPS
+
+	logger    *slog.Logger
+	onWarning func(context.Context, string)
+	onAttempt func(context.Context, Attempt)
+
+	inflaters sync.Pool // of *inflater
+	ledger    ledger.Ledger
+
+	// life ends with Close, and with it every call, connection and plugin.
+	life context.Context
+	end  context.CancelCauseFunc
 }
 
-// NewClient returns a client for config. It does not contact the server.
+// NewClient checks config, reads the files that it names, and returns a
+// client. It does not contact the server or run a credential plugin.
 func NewClient(config *Config) (*Client, error) {
-	base, err := url.Parse(strings.TrimSuffix(config.Host, "/"))
-	if err != nil {
-		return nil, err
+	if config == nil {
+		return nil, errors.New("configure the client: the Config is nil")
 	}
-	c := &Client{config: *config, base: *base, direct: config.Transport, upgrader: config.Transport}
-	if config.Transport == nil {
-		var ca, cert, key []byte
-		var errs [3]error
-		ca, errs[0] = dataOrFile(config.CAData, config.CAFile)
-		cert, errs[1] = dataOrFile(config.CertData, config.CertFile)
-		key, errs[2] = dataOrFile(config.KeyData, config.KeyFile)
-		if err := errors.Join(errs[:]...); err != nil {
-			return nil, err
-		}
-		secure := &tls.Config{InsecureSkipVerify: config.Insecure, ServerName: config.ServerName}
-		if ca != nil {
-			secure.RootCAs = x509.NewCertPool()
-			secure.RootCAs.AppendCertsFromPEM(ca)
-		}
-		if cert != nil {
-			pair, err := tls.X509KeyPair(cert, key)
-			if err != nil {
-				return nil, fmt.Errorf("load the client certificate: %w", err)
-			}
-			secure.Certificates = []tls.Certificate{pair}
-		}
-		c.upgrader = &http.Transport{TLSClientConfig: secure.Clone(), Proxy: config.Proxy, DialContext: config.Dial}
-		c.direct = &http.Transport{
-			TLSClientConfig: secure, Proxy: config.Proxy, DialContext: config.Dial, DisableCompression: true,
-			ForceAttemptHTTP2: config.NextProtos == nil || slices.Contains(config.NextProtos, "h2"),
-		}
-	}
-	if config.WrapTransport != nil {
-		c.direct, c.upgrader = config.WrapTransport(c.direct), config.WrapTransport(c.upgrader)
+	c := &Client{
+		contentType:    config.ContentType,
+		timeout:        config.Timeout,
+		maxRetries:     cmp.Or(config.MaxRetries, defaultMaxRetries),
+		maxObjectBytes: cmp.Or(config.MaxObjectBytes, defaultMaxObjectBytes),
+		logger:         config.Logger,
+		onWarning:      config.WarningHandler,
+		onAttempt:      config.Observe,
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
+	if config.HTTPClient != nil {
+		c.timeout = cmp.Or(c.timeout, config.HTTPClient.Timeout)
+	}
+	if config.QPS > 0 {
+		c.limiter = rate.NewLimiter(rate.Limit(config.QPS), cmp.Or(config.Burst, defaultBurst))
+	}
+	if c.onWarning == nil {
+		c.onWarning = logOnce(c.Logger)
+	}
+	if err := c.connect(*config); err != nil {
+		return nil, fmt.Errorf("configure the client: %w", err)
+	}
 	return c, nil
 }
 
-func dataOrFile(data []byte, file string) ([]byte, error) {
-	if len(data) > 0 || file == "" {
-		return data, nil
+// connect sets up everything that can fail.
+func (c *Client) connect(config Config) (err error) {
+	if err := config.check(); err != nil {
+		return err
 	}
-	return os.ReadFile(file)
+	server, err := config.server()
+	if err != nil {
+		return err
+	}
+	c.base = url.URL{Scheme: server.Scheme, Host: server.Host, Path: strings.TrimRight(server.Path, "/")}
+	c.prefix = strings.TrimRight(server.EscapedPath(), "/")
+	// On loopback, compression only costs time.
+	c.compress = !config.DisableCompression && !isLoopback(server.Hostname())
+	if server.User != nil && !config.hasHeaderCredential() {
+		config.Username = server.User.Username()
+		config.Password, _ = server.User.Password()
+	}
+	if c.header, err = config.header(); err != nil {
+		return err
+	}
+	if c.credentials, err = credential.NewSource(c.life, config.credentials(&c.base, c.Logger())); err != nil {
+		return err
+	}
+	c.transport = newTransport(c.life, &config, c.credentials)
+	return nil
 }
 
-// URL returns the address of an escaped path, with the server's path prefix.
+func (c *Config) check() error {
+	foreign := c.Transport != nil || c.HTTPClient != nil
+	switch {
+	case c.Transport != nil && c.HTTPClient != nil:
+		return errors.New("both Transport and HTTPClient are set; keep one")
+	case foreign && (c.inUse() || c.Proxy != nil || c.Dial != nil):
+		return errors.New("a Transport or HTTPClient makes its own connections, so Proxy, Dial and TLSClientConfig would be ignored; clear them, or use WrapTransport")
+	case c.Insecure && c.hasCA():
+		return errors.New("a certificate authority is set, but Insecure (insecure-skip-tls-verify) would ignore it; keep one")
+	case c.MaxObjectBytes < 0 || c.Burst < 0:
+		return errors.New("MaxObjectBytes and Burst cannot be negative")
+	}
+	switch c.ContentType {
+	case "", ContentTypeJSON, ContentTypeYAML, ContentTypeProtobuf:
+		return nil
+	}
+	return fmt.Errorf("ContentType %q is not supported; use %s, %s or %s", c.ContentType, ContentTypeJSON, ContentTypeYAML, ContentTypeProtobuf)
+}
+
+// server parses Host. Its errors do not wrap the parser's, which quote passwords.
+func (c *Config) server() (*url.URL, error) {
+	host := strings.TrimSpace(c.Host)
+	if host == "" {
+		return nil, errors.New("no server is set; fill in Host or use LoadConfig")
+	}
+	if ip, err := netip.ParseAddr(host); err == nil && ip.Is6() {
+		host = "[" + host + "]"
+	}
+	if !strings.Contains(host, "://") {
+		scheme := "http://"
+		if c.inUse() || c.hasHeaderCredential() || strings.Contains(host, "@") {
+			scheme = "https://"
+		}
+		host = scheme + host
+	}
+	u, err := url.Parse(host)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("server %q is not a URL like https://host:port", redactURL(c.Host))
+	}
+	return u, nil
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && ip.IsLoopback()
+}
+
+// URL returns the address of a path, which starts at the server's root and is
+// already escaped. It adds the path prefix of [Config.Host].
 func (c *Client) URL(escapedPath string, query url.Values) *url.URL {
+	if !strings.HasPrefix(escapedPath, "/") {
+		escapedPath = "/" + escapedPath
+	}
 	u := c.base
-	u.RawPath = c.base.EscapedPath() + escapedPath
-	u.Path, _ = url.PathUnescape(u.RawPath)
+	u.Path = c.prefix + escapedPath
+	if strings.Contains(u.Path, "%") {
+		if plain, err := url.PathUnescape(u.Path); err == nil {
+			u.Path, u.RawPath = plain, u.Path
+		}
+	}
 	u.RawQuery = query.Encode()
 	return &u
 }
 
-// ContentType returns the ContentType of the client's Config.
-func (c *Client) ContentType() string { return c.config.ContentType }
+// serves reports whether u is on the client's server, and so may get its credentials.
+func (c *Client) serves(u *url.URL) bool {
+	defaultPort := "443"
+	if u.Scheme == "http" {
+		defaultPort = "80"
+	}
+	return u.Scheme == c.base.Scheme && strings.EqualFold(u.Hostname(), c.base.Hostname()) &&
+		cmp.Or(u.Port(), defaultPort) == cmp.Or(c.base.Port(), defaultPort)
+}
+
+// ContentType returns the encoding that the Config asks for. Empty means
+// protobuf where the type allows it.
+func (c *Client) ContentType() string { return c.contentType }
 
 // MaxObjectBytes returns the limit for one reply, list item or watch event.
-func (c *Client) MaxObjectBytes() int { return cmp.Or(c.config.MaxObjectBytes, 32<<20) }
+func (c *Client) MaxObjectBytes() int { return c.maxObjectBytes }
 
-// Logger returns the client's logger.
-func (c *Client) Logger() *slog.Logger { return cmp.Or(c.config.Logger, slog.Default()) }
+// Logger returns the Config's logger, or else the default one.
+func (c *Client) Logger() *slog.Logger { return cmp.Or(c.logger, slog.Default()) }
 
-// Ledger is for Skiff's own packages.
+// Ledger is how Skiff's typed clients tell its informers of their writes.
+// Other packages have no use for it.
 func (c *Client) Ledger() *ledger.Ledger { return &c.ledger }
 
-// Close ends open requests and streams. Later calls fail with [ErrClosed].
+// Close ends the client's calls, streams and connections, and stops a running
+// credential plugin. Those calls and all later ones fail with [ErrClosed].
+// The idle connections of a caller's Transport stay open.
 func (c *Client) Close() {
 	c.end(ErrClosed)
-	if t, ok := c.direct.(*http.Transport); ok {
-		t.CloseIdleConnections()
-	}
+	c.credentials.Wait()
 }

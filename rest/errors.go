@@ -2,41 +2,154 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"html"
 	"net/http"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 )
 
 // Errors to test for with [errors.Is].
 var (
-	ErrClosed         = errors.New("the client is closed")
+	// ErrClosed ends the calls and streams of a client that has been closed.
+	ErrClosed = errors.New("the client is closed")
+	// ErrOutcomeUnknown marks a failed write that the server may have carried
+	// out all the same. The client never repeats such a write.
 	ErrOutcomeUnknown = errors.New("the outcome is unknown")
-	ErrTooLarge       = errors.New("the reply is too large")
-	ErrNotServed      = errors.New("the server does not serve this resource; is its CRD installed?")
+	// ErrTooLarge marks a reply, list item or watch event that is longer than
+	// [Config.MaxObjectBytes].
+	ErrTooLarge = errors.New("too large")
+	// ErrNotServed marks a 404 for a whole resource, as opposed to one object.
+	// Such an error also satisfies apierrors.IsNotFound.
+	ErrNotServed = errors.New("the server does not serve this resource")
 )
 
-func replyError(resp *http.Response, data []byte) error {
-	var status metav1.Status
-	if rest, ok := bytes.CutPrefix(data, []byte("k8s\x00")); ok {
-		var envelope runtime.Unknown
-		if envelope.Unmarshal(rest) == nil {
-			_ = status.Unmarshal(envelope.Raw)
+// timeoutError is a time limit of the client's. It counts as a context's deadline.
+type timeoutError struct {
+	limit time.Duration
+	what  string
+}
+
+func (e timeoutError) Error() string { return fmt.Sprintf("timed out: %s %v", e.what, e.limit) }
+func (e timeoutError) Unwrap() error { return context.DeadlineExceeded }
+
+// connectionError describes an attempt that got no reply.
+func connectionError(host string, err error) error {
+	var advice string
+	switch {
+	case isUntrusted(err):
+		advice = "; check the cluster's certificate-authority and tls-server-name"
+	case isCertificateRefused(err):
+		advice = "; the server refused the client certificate"
+	case isNotTLS(err):
+		advice = "; the server does not speak TLS on this port"
+	}
+	return fmt.Errorf("no reply from %s: %w%s", host, err, advice)
+}
+
+// replyError turns a refusal into an error that is or wraps an *apierrors.StatusError.
+func replyError(req *http.Request, resp *http.Response, data []byte) error {
+	confidential := carriesSecrets(req.URL.Path)
+	authorization := resp.Request.Header.Get("Authorization")
+	status, isStatus := decodeStatus(resp, data)
+	if !isStatus {
+		status = apierrors.NewGenericServerResponse(resp.StatusCode, req.Method, schema.GroupResource{}, "", "", 0, true).ErrStatus
+		// A proxy's page may quote the request.
+		if confidential && len(data) > 0 && req.ContentLength > 0 {
+			data = []byte(redacted)
 		}
-	} else {
-		_ = yaml.Unmarshal(data, &status)
+		status.Message = describeReply(resp, scrubToken(string(data), authorization))
 	}
+	status.Code = cmp.Or(status.Code, int32(resp.StatusCode))
+	status.Message = scrubToken(cmp.Or(status.Message, describeReply(resp, "")), authorization)
+	if confidential {
+		scrubStatus(&status)
+	}
+	if pause, told := retryAfter(resp); told {
+		status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
+		status.Details.RetryAfterSeconds = cmp.Or(status.Details.RetryAfterSeconds, int32(pause/time.Second))
+	}
+
 	err := &apierrors.StatusError{ErrStatus: status}
-	if status.Status != metav1.StatusFailure {
-		err = apierrors.NewGenericServerResponse(resp.StatusCode, "", schema.GroupResource{}, "", string(data), 0, true)
-	}
-	if d := err.ErrStatus.Details; resp.StatusCode == http.StatusNotFound && (d == nil || d.Name == "") {
+	switch {
+	case resp.StatusCode == http.StatusUnauthorized:
+		return fmt.Errorf("%w; the credentials are missing, expired or for another cluster", err)
+	case resp.StatusCode == http.StatusNotFound && (!isStatus || namesNoObject(status)):
+		if strings.Contains(req.URL.Path, "/apis/") && !isHTML(resp, string(data)) {
+			return fmt.Errorf("%w; is its CRD installed? (%w)", ErrNotServed, err)
+		}
 		return fmt.Errorf("%w (%w)", ErrNotServed, err)
 	}
 	return err
+}
+
+// namesNoObject recognises the 404 of the server's router.
+func namesNoObject(status metav1.Status) bool {
+	return (status.Details == nil || status.Details.Name == "") &&
+		strings.HasPrefix(status.Message, "the server could not find the requested resource")
+}
+
+func decodeStatus(resp *http.Response, data []byte) (status metav1.Status, ok bool) {
+	var err error
+	if message, isProtobuf := bytes.CutPrefix(data, []byte("k8s\x00")); isProtobuf {
+		var envelope runtime.Unknown
+		if err = envelope.Unmarshal(message); err == nil && envelope.Kind == "Status" {
+			err = status.Unmarshal(envelope.Raw)
+			status.Kind, status.APIVersion = envelope.Kind, envelope.APIVersion
+		}
+	} else if strings.HasPrefix(resp.Header.Get("Content-Type"), ContentTypeYAML) {
+		err = yaml.Unmarshal(data, &status)
+	} else {
+		err = kjson.Unmarshal(data, &status)
+	}
+	return status, err == nil && (status.Kind == "Status" || status.Status == metav1.StatusFailure)
+}
+
+var htmlTitle = regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]*)`)
+
+// describeReply sums up a refusal that is not a Status.
+func describeReply(resp *http.Response, text string) string {
+	message := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
+	switch location := resp.Header.Get("Location"); {
+	case resp.StatusCode/100 == 3 && location != "":
+		return fmt.Sprintf("%s to %s; redirects are followed only for reads, within the server, up to %d times", message, redactURL(location), maxRedirects)
+	case isHTML(resp, text):
+		message += " with an HTML page, probably from a proxy"
+		title := htmlTitle.FindStringSubmatch(text)
+		if text = ""; title != nil {
+			text = html.UnescapeString(title[1])
+		}
+	case strings.HasPrefix(text, "k8s\x00"):
+		text = "protobuf that is not a valid Status"
+	}
+	if text = excerpt(text); text != "" {
+		message += ": " + text
+	}
+	return message
+}
+
+func isHTML(resp *http.Response, text string) bool {
+	return strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") || strings.HasPrefix(strings.TrimSpace(text), "<")
+}
+
+// excerpt returns the start of a text as one printable line.
+func excerpt(text string) string {
+	const limit = 512
+	if len(text) > limit {
+		text = text[:limit] + "..."
+	}
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, " "), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return strings.Join(words, " ")
 }

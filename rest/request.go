@@ -4,97 +4,112 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
-// Request is one call to the server.
+// Request is one call to the server. The client does not change it.
 type Request struct {
 	// Method is GET when empty.
 	Method string
 	// Path starts at the server's root and is already escaped: "/api/v1/pods".
-	Path   string
-	Query  url.Values
+	Path  string
+	Query url.Values
+	// Header adds to the client's own headers, or replaces them.
 	Header http.Header
 	Body   []byte
-	// Stream marks a watch or log: Timeout covers only its opening.
+	// Stream marks a watch or a log. Timeouts then cover only its opening,
+	// and compression is not asked for.
 	Stream bool
-	// Verb and Resource label the request in metrics.
+	// Verb and Resource, such as "list" and "deployments.apps", are optional
+	// labels for [Config.Observe].
 	Verb, Resource string
 }
 
-// Do sends a request. A reply outside 2xx is an error that satisfies
-// apierrors. The caller closes the reply's body.
+// Do sends a request, and repeats it when that is safe. A reply outside 2xx is
+// an error that satisfies apierrors. Otherwise the caller closes the reply's
+// body, which is decompressed and has no size limit.
 func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(c.life, func() { cancel(ErrClosed) })
-	release := func() { stop(); cancel(nil) }
-	req, err := http.NewRequestWithContext(ctx, r.Method, c.URL(r.Path, r.Query).String(), bytes.NewReader(r.Body))
+	if strings.ContainsAny(r.Path, "?#") {
+		return nil, errors.New("the request's Path has a ? or # in it; escape it, or put parameters in Query")
+	}
+	call := c.begin(ctx, r.Verb, r.Resource)
+	call.limitTime(c.timeout)
+
+	req := (&http.Request{
+		Method: cmp.Or(r.Method, http.MethodGet),
+		URL:    c.URL(r.Path, r.Query),
+		Header: r.Header,
+		Proto:  "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+	}).WithContext(call.ctx)
+	if data := r.Body; len(data) > 0 {
+		req.ContentLength = int64(len(data))
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+	}
+	call.stream = r.Stream
+	call.askGzip = c.compress && !r.Stream && req.Method == http.MethodGet
+
+	resp, err := call.retry(req)
 	if err != nil {
-		release()
+		call.finish()
 		return nil, err
 	}
-	maps.Copy(req.Header, r.Header)
-	resp, err := c.RoundTrip(req)
-	if err != nil {
-		release()
-		return nil, err
-	}
-	resp.Body = body{resp.Body, release}
-	if resp.StatusCode/100 != 2 {
-		defer resp.Body.Close()
-		data, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
-		return nil, replyError(resp, data)
+	if r.Stream {
+		call.liftLimit()
 	}
 	return resp, nil
 }
 
-type body struct {
-	io.ReadCloser
-	release func()
-}
-
-func (b body) Close() error {
-	defer b.release()
-	return b.ReadCloser.Close()
-}
-
-// Read sends a request and returns the whole reply, up to MaxObjectBytes.
+// Read is [Client.Do] for a reply that fits in memory. One that is longer than
+// [Config.MaxObjectBytes] is [ErrTooLarge].
 func (c *Client) Read(ctx context.Context, r Request) ([]byte, error) {
 	resp, err := c.Do(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, int64(c.MaxObjectBytes())+1))
-	if len(data) > c.MaxObjectBytes() {
-		return nil, ErrTooLarge
-	}
-	return data, err
-}
-
-// RoundTrip sends req once, with the client's credentials.
-func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
-	if c.life.Err() != nil {
-		return nil, ErrClosed
-	}
-	if req.URL.Host != c.base.Host {
-		return nil, fmt.Errorf("%s is not the API server", req.URL.Host)
-	}
-	req = req.Clone(req.Context())
-	token, err := dataOrFile([]byte(c.config.BearerToken), c.config.BearerTokenFile)
-	if err != nil {
+	data, err := readLimited(resp, c.maxObjectBytes)
+	if errors.Is(err, ErrTooLarge) {
+		return nil, fmt.Errorf("%w; if that is expected, raise Config.MaxObjectBytes", err)
+	} else if err != nil {
 		return nil, err
 	}
-	if len(token) > 0 {
-		req.Header.Set("Authorization", "Bearer "+string(bytes.TrimSpace(token)))
+	return data, nil
+}
+
+// RoundTrip makes the client an [http.RoundTripper] for addresses from
+// [Client.URL], and refuses all others. It supplies credentials, TLS and the
+// proxy, and speaks HTTP/1.1 if req has an Upgrade header. It has no timeout
+// and leaves the status to the caller. It sends req again only if the server
+// refused credentials that have since been renewed.
+func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
+	if !c.serves(req.URL) {
+		closeBody(req)
+		return nil, fmt.Errorf("%s://%s is not this client's server, so it gets no credentials", req.URL.Scheme, req.URL.Host)
 	}
-	req.Header.Set("User-Agent", cmp.Or(c.config.UserAgent, "skiff"))
-	if req.Header.Get("Upgrade") != "" {
-		return c.upgrader.RoundTrip(req)
+	call := c.begin(req.Context(), "", "")
+	resp, err := call.authenticate(req.WithContext(call.ctx))
+	call.report(req, resp, err)
+	if err != nil {
+		call.finish()
+		return nil, err
 	}
-	return c.direct.RoundTrip(req)
+	if conn, ok := resp.Body.(io.ReadWriteCloser); ok && resp.StatusCode == http.StatusSwitchingProtocols {
+		// The connection outlives the request's context, but not the client.
+		call.finish()
+		resp.Body = &upgraded{conn, c.life, context.AfterFunc(c.life, func() { conn.Close() })}
+	} else {
+		resp.Body = &body{call: call, raw: resp.Body, final: true}
+	}
+	return resp, nil
+}
+
+func closeBody(req *http.Request) {
+	if req.Body != nil {
+		req.Body.Close()
+	}
 }

@@ -1,0 +1,144 @@
+package rest
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// maxErrorBytes has room for a refusal that quotes the largest object.
+const maxErrorBytes = 4 << 20
+
+// receive readies a successful reply for the caller, and turns any other into an error.
+func (c *call) receive(req *http.Request, resp *http.Response) error {
+	succeeded := resp.StatusCode/100 == 2
+	resp.Body = &body{call: c, raw: resp.Body, final: succeeded}
+	if strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
+		resp.Body = &gzipBody{ReadCloser: resp.Body, pool: &c.client.inflaters}
+		resp.Header.Del("Content-Encoding")
+		resp.Header.Del("Content-Length")
+		resp.ContentLength, resp.Uncompressed = -1, true
+	}
+	if succeeded {
+		return nil
+	}
+	defer resp.Body.Close()
+	data, err := readLimited(resp, min(maxErrorBytes, c.client.maxObjectBytes))
+	if err != nil {
+		return fmt.Errorf("%w: %w", replyError(req, resp, nil), err)
+	}
+	return replyError(req, resp, data)
+}
+
+func readLimited(resp *http.Response, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(resp.Body, min(int64(limit), math.MaxInt64-1)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%w: the reply is longer than %d bytes", ErrTooLarge, limit)
+	}
+	return data, err
+}
+
+// body is a reply as it arrives. Close may be called during a Read, and ends it.
+type body struct {
+	call  *call
+	raw   io.ReadCloser
+	final bool // closing it finishes the call
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	b.call.startWait()
+	n, err := b.raw.Read(p)
+	b.call.endWait()
+	if err != nil && err != io.EOF {
+		err = fmt.Errorf("the reply was cut off: %w", cmp.Or(b.call.ended(), err))
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	// Finishing first ends a Read that is blocked, with any transport.
+	if b.final {
+		b.call.finish()
+	}
+	return b.raw.Close()
+}
+
+// gzipBody decompresses a reply. A stream is a series of gzip members, and
+// each is delivered without waiting for the header of the next.
+type gzipBody struct {
+	io.ReadCloser
+	pool     *sync.Pool
+	inflater *inflater // held from the first Read to the last
+	inMember bool
+	err      error
+}
+
+type inflater struct {
+	source *bufio.Reader
+	gzip   gzip.Reader
+}
+
+func (b *gzipBody) Read(p []byte) (n int, err error) {
+	for n == 0 && len(p) > 0 && b.err == nil {
+		n, b.err = b.inflate(p)
+	}
+	if b.err != nil && b.inflater != nil {
+		// Close cannot do this, since it may run beside a Read.
+		b.inflater.source.Reset(nil)
+		b.pool.Put(b.inflater)
+		b.inflater = nil
+		if b.err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
+			b.err = fmt.Errorf("decompress: %w", b.err)
+		}
+	}
+	return n, b.err
+}
+
+func (b *gzipBody) inflate(p []byte) (int, error) {
+	if b.inflater == nil {
+		if b.inflater, _ = b.pool.Get().(*inflater); b.inflater == nil {
+			b.inflater = &inflater{source: bufio.NewReaderSize(nil, 32<<10)}
+		}
+		b.inflater.source.Reset(b.ReadCloser)
+	}
+	if !b.inMember {
+		if err := b.inflater.gzip.Reset(b.inflater.source); err != nil {
+			return 0, err
+		}
+		b.inflater.gzip.Multistream(false)
+		b.inMember = true
+	}
+	n, err := b.inflater.gzip.Read(p)
+	if err == io.EOF {
+		b.inMember, err = false, nil
+	}
+	return n, err
+}
+
+// upgraded is a connection that has switched protocols.
+type upgraded struct {
+	io.ReadWriteCloser
+	life   context.Context
+	disown func() bool
+}
+
+func (u *upgraded) Read(p []byte) (int, error) {
+	n, err := u.ReadWriteCloser.Read(p)
+	if err != nil && u.life.Err() != nil {
+		err = ErrClosed
+	}
+	return n, err
+}
+
+func (u *upgraded) Close() error {
+	u.disown()
+	return u.ReadWriteCloser.Close()
+}

@@ -1,0 +1,224 @@
+package rest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/kubeskiff/skiff/internal/credential"
+)
+
+// maxSilence is the default limit on a wait for the server. It is above the 60
+// seconds after which an API server gives up by itself, with a better error.
+const maxSilence = 90 * time.Second
+
+// call is the life of one request, from its first attempt until its reply is
+// closed. It has one context, which the caller, a time limit and Close can end.
+type call struct {
+	client *Client
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	detach func() bool // from the client's life
+
+	timer   *time.Timer // nil without a time limit
+	silence bool        // the timer runs only during waits for the server
+
+	stream, askGzip bool
+	attempt         Attempt
+	// delivered says whether the last attempt may have reached the server.
+	delivered bool
+	// transient says whether that attempt failed in a way that may pass.
+	transient bool
+}
+
+func (c *Client) begin(ctx context.Context, verb, resource string) *call {
+	call := &call{client: c, attempt: Attempt{Verb: verb, Resource: resource}}
+	call.ctx, call.cancel = context.WithCancelCause(ctx)
+	call.detach = context.AfterFunc(c.life, func() { call.cancel(ErrClosed) })
+	return call
+}
+
+// finish may be called more than once, and during a Read of the body.
+func (c *call) finish() {
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.detach()
+	c.cancel(nil)
+}
+
+// limitTime applies [Config.Timeout].
+func (c *call) limitTime(timeout time.Duration) {
+	switch {
+	case timeout > 0:
+		c.timer = time.AfterFunc(timeout, func() { c.cancel(timeoutError{timeout, "not done within Config.Timeout of"}) })
+	case timeout == 0:
+		c.timer = time.AfterFunc(maxSilence, func() { c.cancel(timeoutError{maxSilence, "the server sent nothing for"}) })
+		c.timer.Stop()
+		c.silence = true
+	}
+}
+
+func (c *call) liftLimit() {
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.silence = false
+}
+
+// startWait and endWait surround each wait for the server, so that a login, a
+// pause between retries or a slow reader does not count as its silence.
+func (c *call) startWait() {
+	if c.silence {
+		c.timer.Reset(maxSilence)
+	}
+}
+
+func (c *call) endWait() {
+	if c.silence {
+		c.timer.Stop()
+	}
+}
+
+// ended returns why the call cannot go on, or nil if it can.
+func (c *call) ended() error {
+	if c.client.life.Err() != nil {
+		return ErrClosed
+	}
+	err := c.ctx.Err()
+	if err == nil {
+		return nil
+	}
+	cause := context.Cause(c.ctx)
+	if _, ours := errors.AsType[timeoutError](cause); ours || errors.Is(cause, err) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", err, cause)
+}
+
+// authenticate sends req with the current credentials. If they are refused,
+// which means that the request had no effect, it renews them and, if that
+// changed them, sends it once more.
+func (c *call) authenticate(req *http.Request) (*http.Response, error) {
+	c.delivered, c.transient = false, false
+	used, err := c.credentials()
+	if err != nil {
+		closeBody(req)
+		return nil, err
+	}
+	resp, err := c.send(req, used)
+	switch {
+	case err == nil && resp.StatusCode == http.StatusUnauthorized, isCertificateRefused(err):
+		c.client.credentials.Reject(used)
+	case err != nil && c.ended() == nil:
+		// A failed handshake can look like any other broken connection.
+		c.client.credentials.Reload()
+		if !isUntrusted(err) {
+			return nil, err
+		}
+	default:
+		return resp, err
+	}
+	if req.GetBody == nil && req.Body != nil && req.Body != http.NoBody {
+		return resp, err
+	}
+
+	renewed, renewErr := c.credentials()
+	if renewErr == nil && renewed.Equal(used) {
+		return resp, err
+	}
+	if err == nil {
+		resp.Body.Close()
+	}
+	if renewErr != nil {
+		c.delivered = false
+		return nil, fmt.Errorf("renew the credentials that the server refused: %w", renewErr)
+	}
+	c.report(req, resp, err)
+	req = req.WithContext(req.Context())
+	req.Body = nil // send takes a new one from GetBody
+	return c.send(req, renewed)
+}
+
+func (c *call) credentials() (*credential.Set, error) {
+	if err := c.ended(); err != nil {
+		return nil, err
+	}
+	set, err := c.client.credentials.Current(c.ctx)
+	if why := c.ended(); why != nil && err != nil && !errors.Is(err, why) {
+		return nil, fmt.Errorf("%w: %w", err, why)
+	}
+	return set, err
+}
+
+// send hands the transport a copy of req that has all its headers and its body.
+func (c *call) send(template *http.Request, set *credential.Set) (resp *http.Response, err error) {
+	ctx := template.Context()
+	var connecting *atomic.Bool
+	if !isRead(template.Method) {
+		// A write that fails before it has a connection was certainly not sent.
+		connecting = new(atomic.Bool)
+		ctx = httptrace.WithClientTrace(ctx, traceConnecting(connecting))
+	}
+	req := template.WithContext(ctx)
+	req.Header = c.header(template.Header, set)
+	if req.Body == nil && req.GetBody != nil {
+		if req.Body, err = req.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+
+	start := c.client.now(ctx)
+	c.startWait()
+	resp, err = c.client.transport.RoundTrip(req)
+	c.endWait()
+	if !start.IsZero() {
+		c.attempt.Duration = time.Since(start)
+	}
+	if err != nil {
+		c.delivered = !neverSent(err) && (connecting == nil || !connecting.Load())
+		why := c.ended()
+		c.transient = why == nil && isTransient(err)
+		return nil, connectionError(c.client.base.Host, cmp.Or(why, err))
+	}
+	c.delivered, c.transient = true, false
+	// A caller's transport may leave these out.
+	if resp.Body == nil {
+		resp.Body = http.NoBody
+	}
+	resp.Request = cmp.Or(resp.Request, req)
+	c.client.warn(ctx, resp)
+	return resp, nil
+}
+
+func traceConnecting(connecting *atomic.Bool) *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		GetConn: func(string) { connecting.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connecting.Store(false) },
+	}
+}
+
+// header makes a new map for each attempt, since a wrapped transport may add
+// to it. The values are shared, and clipped so that appending copies them.
+func (c *call) header(own http.Header, set *credential.Set) http.Header {
+	header := make(http.Header, len(c.client.header)+len(own)+2)
+	for name, values := range c.client.header {
+		header[name] = slices.Clip(values)
+	}
+	if set.Authorization != nil {
+		header["Authorization"] = set.Authorization
+	}
+	if c.askGzip {
+		header["Accept-Encoding"] = []string{"gzip"}
+	}
+	for name, values := range own {
+		header[http.CanonicalHeaderKey(name)] = slices.Clip(values)
+	}
+	return header
+}

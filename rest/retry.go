@@ -1,0 +1,195 @@
+package rest
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// maxReconnects is low so that a server that is down is reported promptly.
+	maxReconnects = 3
+	maxRedirects  = 10
+	firstPause    = 100 * time.Millisecond
+	longestPause  = 5 * time.Second
+	// A longer Retry-After is the caller's to decide on.
+	maxRetryAfter = 2 * time.Minute
+)
+
+// retry attempts req until it succeeds, or until another attempt would be
+// unsafe or pointless.
+func (c *call) retry(req *http.Request) (*http.Response, error) {
+	var reconnects, redirects int
+	for retries := 0; ; {
+		if err := c.throttle(); err != nil {
+			return nil, err
+		}
+		resp, err := c.authenticate(req)
+		if err == nil {
+			err = c.receive(req, resp)
+		}
+		c.report(req, resp, err)
+		if err == nil {
+			return resp, nil
+		}
+
+		if next := c.redirect(req, resp); next != nil && redirects < maxRedirects {
+			req = next
+			redirects++
+			continue
+		}
+		if !isRead(req.Method) && c.mayHaveRun(resp) {
+			return nil, fmt.Errorf("%w; %w, so check the object before repeating the request", err, ErrOutcomeUnknown)
+		}
+		pause, again := backOff(retries), c.transient && reconnects < maxReconnects
+		if resp == nil {
+			reconnects++
+		} else {
+			pause, again = pauseAfter(req, resp, err, pause)
+		}
+		if !again || retries >= c.client.maxRetries {
+			return nil, err
+		}
+		retries++
+		if why := c.sleep(pause); why != nil {
+			return nil, fmt.Errorf("%w while waiting to retry after: %w", why, err)
+		}
+	}
+}
+
+// isRead reports whether a request changes nothing. Even a PUT or DELETE is
+// not safe to repeat: the second would report a conflict with the first.
+func isRead(method string) bool {
+	return method == "" || method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
+}
+
+// mayHaveRun reports whether a failed attempt may have had its effect.
+func (c *call) mayHaveRun(resp *http.Response) bool {
+	if resp == nil {
+		return c.delivered
+	}
+	// This is how a server that is shutting down turns requests away.
+	_, told := retryAfter(resp)
+	turnedAway := resp.StatusCode == http.StatusServiceUnavailable && told
+	return resp.StatusCode >= 500 && resp.StatusCode != http.StatusNotImplemented && !turnedAway
+}
+
+// pauseAfter says how long to wait after a refusal, and whether to try again.
+func pauseAfter(req *http.Request, resp *http.Response, err error, fallback time.Duration) (time.Duration, bool) {
+	throttled := resp.StatusCode == http.StatusTooManyRequests
+	pause, told := retryAfter(resp)
+	switch {
+	case !throttled && resp.StatusCode < 500, errors.Is(err, ErrTooLarge):
+		return 0, false
+	case throttled && strings.HasSuffix(req.URL.Path, "/eviction") && req.Method == http.MethodPost && !apierrors.IsUnexpectedServerError(err):
+		return 0, false // a Status here is the verdict of a disruption budget
+	case apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
+		return 0, false // the server has waited already, and may never get there
+	case !told:
+		return fallback, throttled
+	}
+	// Jitter only adds, so that no client comes back early.
+	return pause + rand.N(pause/4+firstPause), pause <= maxRetryAfter
+}
+
+func retryAfter(resp *http.Response) (time.Duration, bool) {
+	value := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+		return time.Duration(min(seconds, math.MaxInt32)) * time.Second, true
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return max(time.Until(at), 0), true
+	}
+	return 0, false
+}
+
+// backOff doubles with each retry, and takes off up to half at random.
+func backOff(retries int) time.Duration {
+	pause := min(firstPause<<min(retries, 10), longestPause)
+	return pause - rand.N(pause/2)
+}
+
+// redirect returns the request to follow a redirect with, or nil. Only reads
+// are redirected, and only within the server.
+func (c *call) redirect(req *http.Request, resp *http.Response) *http.Request {
+	if resp == nil || resp.StatusCode/100 != 3 || !isRead(req.Method) || resp.Header.Get("Location") == "" {
+		return nil
+	}
+	target, err := req.URL.Parse(resp.Header.Get("Location"))
+	if err != nil || !c.client.serves(target) {
+		return nil
+	}
+	next := req.WithContext(req.Context())
+	next.URL = target
+	return next
+}
+
+// throttle waits for the client's rate limit, if it has one.
+func (c *call) throttle() error {
+	if c.client.limiter == nil || c.stream {
+		return nil
+	}
+	turn := c.client.limiter.Reserve()
+	c.attempt.Throttled = turn.Delay()
+	if why := c.sleep(c.attempt.Throttled); why != nil {
+		turn.Cancel()
+		return fmt.Errorf("wait for the limit of Config.QPS: %w", why)
+	}
+	return nil
+}
+
+// sleep returns why the call ended, if it did.
+func (c *call) sleep(pause time.Duration) error {
+	if pause > 0 {
+		select {
+		case <-time.After(pause):
+		case <-c.ctx.Done():
+		}
+	}
+	return c.ended()
+}
+
+// neverSent recognises the failures that come before any request, even from a
+// transport that does not report its progress to httptrace.
+func neverSent(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "dial" || op.Op == "proxyconnect") || isUntrusted(err) || isCertificateRefused(err)
+}
+
+// isTransient reports whether a connection's failure is worth a quick retry.
+func isTransient(err error) bool {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return false
+	}
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return false
+	}
+	return !isUntrusted(err) && !isCertificateRefused(err) && !isNotTLS(err)
+}
+
+func isUntrusted(err error) bool {
+	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	return ok
+}
+
+func isNotTLS(err error) bool {
+	_, ok := errors.AsType[tls.RecordHeaderError](err)
+	return ok
+}
+
+// isCertificateRefused goes by the text, as crypto/tls does not export the
+// alerts that a peer sends.
+func isCertificateRefused(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error" && strings.Contains(op.Err.Error(), "certificate")
+}
