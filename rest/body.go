@@ -57,10 +57,11 @@ func (b *body) Read(p []byte) (int, error) {
 	b.call.startWait()
 	n, err := b.raw.Read(p)
 	b.call.endWait()
-	if err != nil && err != io.EOF {
-		err = fmt.Errorf("the reply was cut off: %w", cmp.Or(b.call.ended(), err))
+	// A stream that the client cut must not pass for one that the server ended.
+	if err == nil || err == io.EOF && (!b.call.stream || b.call.ended() == nil) {
+		return n, err
 	}
-	return n, err
+	return n, fmt.Errorf("the reply was cut off: %w", cmp.Or(b.call.ended(), err))
 }
 
 func (b *body) Close() error {
