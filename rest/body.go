@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/kubeskiff/skiff/internal/codec"
 )
 
 // maxErrorBytes has room for a refusal that quotes the largest object.
@@ -41,9 +43,12 @@ func (c *call) receive(req *http.Request, resp *http.Response) error {
 func readLimited(resp *http.Response, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(resp.Body, min(int64(limit), math.MaxInt64-1)+1))
 	if len(data) > limit {
-		return nil, fmt.Errorf("%w: the reply is longer than %d bytes", ErrTooLarge, limit)
+		return nil, codec.TooLarge(limit)
 	}
-	return data, err
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
 }
 
 // body is a reply as it arrives. Close may be called during a Read, and ends it.

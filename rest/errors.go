@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubeskiff/skiff/internal/codec"
 )
 
 // Errors to test for with [errors.Is].
@@ -30,7 +32,7 @@ var (
 	ErrOutcomeUnknown = errors.New("the outcome is unknown")
 	// ErrTooLarge marks a reply, list item or watch event that is longer than
 	// [Config.MaxObjectBytes].
-	ErrTooLarge = errors.New("too large")
+	ErrTooLarge = codec.ErrTooLarge
 	// ErrNotServed marks a 404 for a whole resource, as opposed to one object.
 	// Such an error also satisfies apierrors.IsNotFound.
 	ErrNotServed = errors.New("the server does not serve this resource")

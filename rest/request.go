@@ -72,13 +72,7 @@ func (c *Client) Read(ctx context.Context, r Request) ([]byte, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	data, err := readLimited(resp, c.maxObjectBytes)
-	if errors.Is(err, ErrTooLarge) {
-		return nil, fmt.Errorf("%w; if that is expected, raise Config.MaxObjectBytes", err)
-	} else if err != nil {
-		return nil, err
-	}
-	return data, nil
+	return readLimited(resp, c.maxObjectBytes)
 }
 
 // RoundTrip makes the client an [http.RoundTripper] for addresses from

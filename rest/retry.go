@@ -14,6 +14,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeskiff/skiff/internal/backoff"
 )
 
 const (
@@ -30,6 +32,7 @@ const (
 // unsafe or pointless.
 func (c *call) retry(req *http.Request) (*http.Response, error) {
 	var reconnects, redirects int
+	pauses := backoff.Backoff{First: firstPause, Max: longestPause}
 	for retries := 0; ; {
 		if err := c.throttle(); err != nil {
 			return nil, err
@@ -51,7 +54,7 @@ func (c *call) retry(req *http.Request) (*http.Response, error) {
 		if !isRead(req.Method) && c.mayHaveRun(resp) {
 			return nil, fmt.Errorf("%w; %w, so check the object before repeating the request", err, ErrOutcomeUnknown)
 		}
-		pause, again := backOff(retries), c.transient && reconnects < maxReconnects
+		pause, again := pauses.Next(), c.transient && reconnects < maxReconnects
 		if resp == nil {
 			reconnects++
 		} else {
@@ -113,12 +116,6 @@ func retryAfter(resp *http.Response) (time.Duration, bool) {
 	return 0, false
 }
 
-// backOff doubles with each retry, and takes off up to half at random.
-func backOff(retries int) time.Duration {
-	pause := min(firstPause<<min(retries, 10), longestPause)
-	return pause - rand.N(pause/2)
-}
-
 // redirect returns the request to follow a redirect with, or nil. Only reads
 // are redirected, and only within the server.
 func (c *call) redirect(req *http.Request, resp *http.Response) *http.Request {
@@ -150,13 +147,10 @@ func (c *call) throttle() error {
 
 // sleep returns why the call ended, if it did.
 func (c *call) sleep(pause time.Duration) error {
-	if pause > 0 {
-		select {
-		case <-time.After(pause):
-		case <-c.ctx.Done():
-		}
+	if backoff.Sleep(c.ctx, pause) != nil {
+		return c.ended()
 	}
-	return c.ended()
+	return nil
 }
 
 // neverSent recognises the failures that come before any request, even from a

@@ -121,7 +121,11 @@ func TestClosedClientsLeaveNothingBehind(t *testing.T) {
 		client.Close()
 	}
 	eventually(t, "sockets and goroutines are gone", func() bool { return open.Load() == 0 && goleak.Find(goroutines) == nil })
-	require.Less(t, heap()-before, int64(2<<20), "a client that is kept holds tens of kilobytes")
+	// A connection holds 30 KB, and net/http lets go of it when its next ping is due.
+	eventually(t, "the heap is back", func() bool {
+		time.Sleep(time.Second)
+		return heap()-before < 1<<20
+	})
 }
 
 // startProxy runs an HTTP or SOCKS5 proxy that leads to target, whatever it is
