@@ -138,7 +138,7 @@ var fixedPhrase = regexp.MustCompile(`^line \d+: .*|^[\w !-]*`)
 func syntaxError(err error) error {
 	phrase := fixedPhrase.FindString(strings.TrimPrefix(err.Error(), "yaml: "))
 	if strings.HasSuffix(phrase, "cannot start any token") {
-		phrase += " (YAML is indented with spaces, not tabs)"
+		phrase += ", such as a tab for indentation or an unquoted @ or `"
 	}
 	return fmt.Errorf("invalid YAML: %s", strings.TrimSpace(phrase))
 }

@@ -82,7 +82,7 @@ func TestErrorsNameTheCauseAndNoValue(t *testing.T) {
 		{sample + "- name: u\n  user: {token: s3cr3t}\n", `duplicate user name "u"`},
 		{"clusters: [{name: a}, {name: a}]", `duplicate cluster name "a"`},
 		{"contexts: [{name: a}, {name: a}]", `duplicate context name "a"`},
-		{strings.Replace(sample, "    token", "\ttoken", 1), "line 17: found character that cannot start any token (YAML is indented with spaces"},
+		{strings.Replace(sample, "    token", "\ttoken", 1), "line 17: found character that cannot start any token, such as a tab"},
 		{strings.Replace(sample, "  user:", "\tuser:", 1), "line 16: found a tab character"},
 		{token("*s3cr3t"), "unknown anchor"},
 		{token("{{s3cr3t}}"), "invalid map key"},
