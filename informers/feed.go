@@ -113,6 +113,9 @@ func (f *feed) Report(err error) {
 			s.contact = time.Now()
 		}
 	})
+	if onError := f.cache.opts.OnError; err != nil && onError != nil {
+		onError(err)
+	}
 	awaited := f.cache.opts.Optional && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err))
 	switch {
 	case before.lists == 0 && engine.Refused(err) && !awaited:

@@ -14,6 +14,8 @@ type Handler[T typed.Object] struct {
 	OnAdd    func(obj T)
 	OnUpdate func(old, obj T)
 	OnDelete func(obj T)
+	// OnEvent gets every event, before the others and with nothing decoded.
+	OnEvent func(Event[T])
 }
 
 // AddHandler runs a loop over [Informer.Events] in a goroutine of its own, until
@@ -22,6 +24,9 @@ func (inf *Informer[T]) AddHandler(ctx context.Context, h Handler[T]) *Registrat
 	s := inf.cache.subscribe(ctx)
 	running, ended := context.WithCancelCause(context.Background())
 	go inf.deliver(s, func(event Event[T], err error) bool {
+		if err == nil && h.OnEvent != nil {
+			h.OnEvent(event)
+		}
 		switch {
 		case err != nil:
 			ended(err)
@@ -59,6 +64,10 @@ func (r *Registration) WaitSynced(ctx context.Context) error {
 	}
 	return context.Cause(r.running)
 }
+
+// Resync shows the handler every object again, as an update to the same
+// version, after the changes that already wait. It asks nothing of the server.
+func (r *Registration) Resync() { r.subscriber.queue.Resync() }
 
 // Done is closed when the handler has ended and none of its callbacks is running.
 func (r *Registration) Done() <-chan struct{} { return r.running.Done() }

@@ -38,6 +38,9 @@ type Options struct {
 	// identity. An error counts as the object not decoding. An Update from such
 	// an object stores the change on the server, so write with Patch or Modify.
 	Transform func(metav1.Object) error
+	// OnError is told of each list or watch that fails, from the goroutine that
+	// will try again, so it should not block.
+	OnError func(error)
 	// ViewBytes is the memory for objects kept decoded for View: 0 means
 	// DefaultViewBytes, and a negative number no limit.
 	ViewBytes int64

@@ -33,9 +33,9 @@ type share struct {
 // Shared is Start, except that calls with the same factory, client, type and
 // options get one cache and one watch. That runs until the contexts of all its
 // users have ended. Functions cannot be compared, so an informer with a
-// Transform is never shared.
+// Transform or OnError is never shared.
 func Shared[T typed.Object](ctx context.Context, factory *Factory, source Source[T], opts Options) *Informer[T] {
-	if opts.Transform != nil {
+	if opts.Transform != nil || opts.OnError != nil {
 		return Start(ctx, source, opts)
 	}
 	return &Informer[T]{factory.acquire(ctx, endpointOf(source.Collection()), opts)}

@@ -100,6 +100,18 @@ func (sub *Subscription) Cancel() {
 	sub.setQueue(nil)
 }
 
+// Resync queues, for each object, a modification that changes nothing.
+func (sub *Subscription) Resync() {
+	s := sub.store
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.synced && slices.Contains(s.subscribers, sub) {
+		for _, e := range s.selectLocked("", nil) {
+			sub.push(Change{Type: watch.Modified, Entry: e, Old: e})
+		}
+	}
+}
+
 // Ready receives after a change is queued. Call Take until it has none first.
 func (sub *Subscription) Ready() <-chan struct{} { return sub.ready }
 
