@@ -29,14 +29,13 @@ func Generate(root string, tables []string) (*output.Tree, error) {
 	tree.Files["docs/resources.md"] = manualPage(versions)
 	errs := []error{
 		tree.Add("internal/catalog/kinds_gen.go", catalogFile(versions)),
-		//LATE tree.Add("clientset/groups_gen.go", accessorsFile(versions)),
+		tree.Add("clientset/groups_gen.go", accessorsFile(versions)),
 	}
 	for _, v := range versions {
-		_ = v //LATE
-		//LATE f := source.NewFile(v.kinds[0].Version)
-		//LATE f.Doc = fmt.Sprintf("Package %s is the typed client for API version %s.\nA program that needs no other group can use [New] in place of the clientset.", v.kinds[0].Version, v.apiVersion())
-		//LATE client.Write(f, naming.NewScope(), v.kinds)
-		//LATE errs = append(errs, tree.Add(path.Join(v.folder(), client.FileName), f))
+		f := source.NewFile(v.kinds[0].Version)
+		f.Doc = fmt.Sprintf("Package %s is the typed client for API version %s.\nA program that needs no other group can use [New] in place of the clientset.", v.kinds[0].Version, v.apiVersion())
+		client.Write(f, naming.NewScope(), v.kinds)
+		errs = append(errs, tree.Add(path.Join(v.folder(), client.FileName), f))
 	}
 	return tree, errors.Join(errs...)
 }

@@ -1,7 +1,12 @@
 package client
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	"github.com/kubeskiff/skiff/internal/gen/api"
+	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/gen/source"
 )
 
@@ -11,5 +16,98 @@ const FileName = "client_gen.go"
 // A Kind is a resource with the Go types of its objects and lists.
 type Kind struct {
 	api.Resource
-	Type, List source.Name
+	Type source.Name
+	List source.Name // zero for typed.List
+	// Views names the subresources, status aside, whose body is the object itself.
+	Views []string
+}
+
+func typed(name string) source.Name { return source.Name{Path: source.Typed, Name: name} }
+
+func rest(name string) source.Name { return source.Name{Path: source.Rest, Name: name} }
+
+// Write writes the client for the kinds of one group and version. It claims
+// the names that it declares from scope.
+func Write(f *source.File, scope *naming.Scope, kinds []Kind) {
+	group, constructor := scope.Claim("Client", "GroupClient"), scope.Claim("New", "NewClient")
+	f.Line("// %s gives the clients for the resources of %s.", group, kinds[0].APIVersion())
+	f.Line("type %s struct{ rest *%s }\n", group, rest("Client"))
+	f.Line("// %s returns a %s that sends its requests through client.", constructor, group)
+	f.Line("func %s(client *%s) *%s { return &%[3]s{rest: client} }\n", constructor, rest("Client"), group)
+	accessors := naming.NewScope()
+	for _, k := range kinds {
+		w := writer{
+			File: f, kind: k, object: "*" + f.Qualify(k.Type),
+			client:   scope.Claim(k.Type.Name+"Client", k.Type.Name+"TypedClient"),
+			resource: scope.Claim(k.Type.Name+"Resource", k.Type.Name+"APIResource"),
+		}
+		w.declare(group, accessors.Claim(naming.Plural(k.Kind, k.Plural)))
+		w.subresourceMethods()
+	}
+}
+
+// A writer writes the client of one kind.
+type writer struct {
+	*source.File
+	kind             Kind
+	object           string // the objects' type
+	client, resource string // the names to declare
+}
+
+func (w writer) declare(group, accessor string) {
+	k, parts := w.kind, w.parts()
+	w.Line("// %s says where %s objects are served.", w.resource, k.Kind)
+	w.Line("var %s = %s{\nGroup: %q, Version: %q, Kind: %q, Plural: %q, Namespaced: %t,\n}\n",
+		w.resource, typed("Resource"), k.Group, k.Version, k.Kind, k.Plural, k.Namespaced)
+
+	w.Line("// %s is the client for %s.\ntype %[1]s struct {\nendpoint %[3]s", w.client, k.Plural, typed("Endpoint"))
+	for _, part := range parts {
+		w.Line("%s", part)
+	}
+	w.Line("}\n")
+
+	parameter, argument, doc := "", `""`, ""
+	if k.Namespaced {
+		parameter, argument, doc = "namespace string", "namespace", ` in a namespace, or in all if it is ""`
+	}
+	w.Line("// %s returns the client for %s%s.", accessor, k.Plural, doc)
+	w.Line("func (c *%s) %s(%s) %s {", group, accessor, parameter, w.client)
+	w.Line("e := %s[%s](c.rest, %s, %s)\nreturn %s{\ne,", typed("Bind"), w.object, w.resource, argument, w.client)
+	for _, part := range parts {
+		w.Line("%s(e),", part)
+	}
+	w.Line("}\n}\n")
+}
+
+// parts returns the types from clientset/typed that give the kind its verbs.
+func (w writer) parts() []string {
+	var parts []string
+	add := func(wanted bool, name, arguments string) {
+		if wanted {
+			parts = append(parts, w.Qualify(typed(name))+arguments)
+		}
+	}
+	has := func(verb string) bool { return slices.Contains(w.kind.Verbs, verb) }
+	object := "[" + w.object + "]"
+	add(has("get"), "Getter", object)
+	if has("list") {
+		list := cmp.Or(w.Qualify(w.kind.List), w.Qualify(typed("List"))+object)
+		add(true, "Lister", fmt.Sprintf("[%s, *%s]", w.object, list))
+	}
+	add(has("watch"), "Watcher", object)
+	add(has("create"), "Creator", object)
+	add(has("update"), "Updater", object)
+	add(has("patch"), "Patcher", object)
+	add(has("delete"), "Deleter", "")
+	add(has("deletecollection"), "CollectionDeleter", "")
+	add(w.hasPart("status"), "Status", object)
+	add(w.hasPart("scale"), "Scaler", "")
+	return parts
+}
+
+// hasPart reports whether status or scale has all the verbs that its part needs.
+func (w writer) hasPart(subresource string) bool {
+	return !slices.ContainsFunc(api.SubresourceVerbs(), func(verb string) bool {
+		return !slices.Contains(w.kind.Subresources[subresource], verb)
+	})
 }

@@ -42,7 +42,7 @@ type File struct {
 
 // NewFile starts a file of the named package.
 func NewFile(pkg string) *File {
-	return &File{pkg: pkg, imports: map[string]string{}, aliases: naming.NewScope("c", "ctx", "client", "name", "namespace", "obj", "opts")}
+	return &File{pkg: pkg, imports: map[string]string{}, aliases: naming.NewScope("c", "ctx", "client", "e", "kind", "name", "namespace", "obj", "opts")}
 }
 
 // Line adds a line of code. An argument that is a Name is imported and qualified.
