@@ -20,22 +20,6 @@ func (c *Client) ServerVersion(ctx context.Context) (*version.Info, error) {
 	return info, err
 }
 
-// Ready returns nil if the server is ready for requests. Otherwise the error
-// holds the server's report of its checks.
-func (c *Client) Ready(ctx context.Context) error { return c.check(ctx, "/readyz") }
-
-// Live returns nil if the server is in no need of a restart. Otherwise the
-// error holds the server's report of its checks.
-func (c *Client) Live(ctx context.Context) error { return c.check(ctx, "/livez") }
-
-func (c *Client) check(ctx context.Context, path string) error {
-	report, err := c.read(ctx, path, "*/*")
-	if err == nil && strings.TrimSpace(string(report)) != "ok" {
-		return lacks(path, `"ok"`)
-	}
-	return err
-}
-
 // fileLink matches one entry in a listing by [net/http.FileServer].
 var fileLink = regexp.MustCompile(`<a href="[^"]*">([^<]*)</a>`)
 

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -54,6 +55,14 @@ func TestServerDescribesItself(t *testing.T) {
 		require.NoError(t, err)
 		require.Contains(t, string(document), "io.k8s.api.apps.v1.Deployment")
 	})
+}
+
+func TestAFailedCheckIsNamed(t *testing.T) {
+	d := clientOf(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		report := strings.Repeat("[+]poststarthook/start-something ok\n", 40) + "[-]shutdown failed: reason withheld\nreadyz check failed"
+		http.Error(w, report, http.StatusInternalServerError)
+	}))
+	require.ErrorContains(t, d.Ready(t.Context()), "shutdown failed")
 }
 
 func TestLogFiles(t *testing.T) {
