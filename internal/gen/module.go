@@ -1,0 +1,51 @@
+package gen
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/kubeskiff/skiff/internal/gen/output"
+)
+
+var moduleLine = regexp.MustCompile(`(?m)^\s*module\s+"?([^\s"]+)`)
+
+// importPath returns the import path of a folder in the module that encloses it.
+func importPath(dir string) (_ string, found bool) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", false
+	}
+	for below := ""; ; dir, below = filepath.Dir(dir), path.Join(filepath.Base(dir), below) {
+		goMod, _ := os.ReadFile(filepath.Join(dir, "go.mod")) // most folders have none
+		if m := moduleLine.FindSubmatch(goMod); m != nil {
+			return path.Join(string(m[1]), below), true
+		}
+		if dir == filepath.Dir(dir) {
+			return "", false
+		}
+	}
+}
+
+// report prints the import path of each package that the run wrote for the user.
+func (j Job) report(tree *output.Tree) {
+	if j.Clientset {
+		return
+	}
+	root, found := importPath(j.Out)
+	if !found {
+		j.Note(fmt.Sprintf(`%s is in no Go module; run "go mod init" to import the code`, j.Out))
+		root = filepath.ToSlash(j.Out)
+	}
+	packages := map[string]bool{}
+	for name := range tree.Files {
+		packages[path.Join(root, path.Dir(name))] = true
+	}
+	for _, pkg := range slices.Sorted(maps.Keys(packages)) {
+		fmt.Fprintln(j.Stdout, pkg)
+	}
+}
