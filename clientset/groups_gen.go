@@ -6,12 +6,16 @@ import (
 	admissionregistrationv1 "github.com/kubeskiff/skiff/clientset/typed/admissionregistration/v1"
 	admissionregistrationv1alpha1 "github.com/kubeskiff/skiff/clientset/typed/admissionregistration/v1alpha1"
 	admissionregistrationv1beta1 "github.com/kubeskiff/skiff/clientset/typed/admissionregistration/v1beta1"
+	apiextensionsv1 "github.com/kubeskiff/skiff/clientset/typed/apiextensions/v1"
+	apiregistrationv1 "github.com/kubeskiff/skiff/clientset/typed/apiregistration/v1"
 	apiserverinternalv1alpha1 "github.com/kubeskiff/skiff/clientset/typed/apiserverinternal/v1alpha1"
 	appsv1 "github.com/kubeskiff/skiff/clientset/typed/apps/v1"
 	authenticationv1 "github.com/kubeskiff/skiff/clientset/typed/authentication/v1"
 	authorizationv1 "github.com/kubeskiff/skiff/clientset/typed/authorization/v1"
 	autoscalingv1 "github.com/kubeskiff/skiff/clientset/typed/autoscaling/v1"
 	autoscalingv2 "github.com/kubeskiff/skiff/clientset/typed/autoscaling/v2"
+	autoscalingv2beta1 "github.com/kubeskiff/skiff/clientset/typed/autoscaling/v2beta1"
+	autoscalingv2beta2 "github.com/kubeskiff/skiff/clientset/typed/autoscaling/v2beta2"
 	batchv1 "github.com/kubeskiff/skiff/clientset/typed/batch/v1"
 	batchv1beta1 "github.com/kubeskiff/skiff/clientset/typed/batch/v1beta1"
 	certificatesv1 "github.com/kubeskiff/skiff/clientset/typed/certificates/v1"
@@ -24,6 +28,7 @@ import (
 	discoveryv1beta1 "github.com/kubeskiff/skiff/clientset/typed/discovery/v1beta1"
 	eventsv1 "github.com/kubeskiff/skiff/clientset/typed/events/v1"
 	eventsv1beta1 "github.com/kubeskiff/skiff/clientset/typed/events/v1beta1"
+	federationv1beta1 "github.com/kubeskiff/skiff/clientset/typed/federation/v1beta1"
 	flowcontrolv1 "github.com/kubeskiff/skiff/clientset/typed/flowcontrol/v1"
 	flowcontrolv1beta1 "github.com/kubeskiff/skiff/clientset/typed/flowcontrol/v1beta1"
 	lifecyclev1alpha1 "github.com/kubeskiff/skiff/clientset/typed/lifecycle/v1alpha1"
@@ -40,8 +45,10 @@ import (
 	resourcev1beta1 "github.com/kubeskiff/skiff/clientset/typed/resource/v1beta1"
 	resourcev1beta2 "github.com/kubeskiff/skiff/clientset/typed/resource/v1beta2"
 	schedulingv1 "github.com/kubeskiff/skiff/clientset/typed/scheduling/v1"
+	schedulingv1alpha1 "github.com/kubeskiff/skiff/clientset/typed/scheduling/v1alpha1"
 	schedulingv1alpha3 "github.com/kubeskiff/skiff/clientset/typed/scheduling/v1alpha3"
 	schedulingv1beta1 "github.com/kubeskiff/skiff/clientset/typed/scheduling/v1beta1"
+	servicecatalogv1beta1 "github.com/kubeskiff/skiff/clientset/typed/servicecatalog/v1beta1"
 	storagev1 "github.com/kubeskiff/skiff/clientset/typed/storage/v1"
 	storagev1alpha1 "github.com/kubeskiff/skiff/clientset/typed/storage/v1alpha1"
 	storagev1beta1 "github.com/kubeskiff/skiff/clientset/typed/storage/v1beta1"
@@ -69,6 +76,16 @@ func (c *Clientset) AdmissionregistrationV1beta1() *admissionregistrationv1beta1
 	return admissionregistrationv1beta1.New(c.rest)
 }
 
+// ApiextensionsV1 returns the client for apiextensions.k8s.io/v1.
+func (c *Clientset) ApiextensionsV1() *apiextensionsv1.Client {
+	return apiextensionsv1.New(c.rest)
+}
+
+// ApiregistrationV1 returns the client for apiregistration.k8s.io/v1.
+func (c *Clientset) ApiregistrationV1() *apiregistrationv1.Client {
+	return apiregistrationv1.New(c.rest)
+}
+
 // AppsV1 returns the client for apps/v1.
 func (c *Clientset) AppsV1() *appsv1.Client {
 	return appsv1.New(c.rest)
@@ -92,6 +109,16 @@ func (c *Clientset) AutoscalingV1() *autoscalingv1.Client {
 // AutoscalingV2 returns the client for autoscaling/v2.
 func (c *Clientset) AutoscalingV2() *autoscalingv2.Client {
 	return autoscalingv2.New(c.rest)
+}
+
+// AutoscalingV2beta1 returns the client for autoscaling/v2beta1.
+func (c *Clientset) AutoscalingV2beta1() *autoscalingv2beta1.Client {
+	return autoscalingv2beta1.New(c.rest)
+}
+
+// AutoscalingV2beta2 returns the client for autoscaling/v2beta2.
+func (c *Clientset) AutoscalingV2beta2() *autoscalingv2beta2.Client {
+	return autoscalingv2beta2.New(c.rest)
 }
 
 // BatchV1 returns the client for batch/v1.
@@ -147,6 +174,11 @@ func (c *Clientset) EventsV1() *eventsv1.Client {
 // EventsV1beta1 returns the client for events.k8s.io/v1beta1.
 func (c *Clientset) EventsV1beta1() *eventsv1beta1.Client {
 	return eventsv1beta1.New(c.rest)
+}
+
+// FederationV1beta1 returns the client for federation/v1beta1.
+func (c *Clientset) FederationV1beta1() *federationv1beta1.Client {
+	return federationv1beta1.New(c.rest)
 }
 
 // FlowcontrolV1 returns the client for flowcontrol.apiserver.k8s.io/v1.
@@ -234,6 +266,11 @@ func (c *Clientset) SchedulingV1() *schedulingv1.Client {
 	return schedulingv1.New(c.rest)
 }
 
+// SchedulingV1alpha1 returns the client for scheduling.k8s.io/v1alpha1.
+func (c *Clientset) SchedulingV1alpha1() *schedulingv1alpha1.Client {
+	return schedulingv1alpha1.New(c.rest)
+}
+
 // SchedulingV1alpha3 returns the client for scheduling.k8s.io/v1alpha3.
 func (c *Clientset) SchedulingV1alpha3() *schedulingv1alpha3.Client {
 	return schedulingv1alpha3.New(c.rest)
@@ -242,6 +279,11 @@ func (c *Clientset) SchedulingV1alpha3() *schedulingv1alpha3.Client {
 // SchedulingV1beta1 returns the client for scheduling.k8s.io/v1beta1.
 func (c *Clientset) SchedulingV1beta1() *schedulingv1beta1.Client {
 	return schedulingv1beta1.New(c.rest)
+}
+
+// ServicecatalogV1beta1 returns the client for servicecatalog.k8s.io/v1beta1.
+func (c *Clientset) ServicecatalogV1beta1() *servicecatalogv1beta1.Client {
+	return servicecatalogv1beta1.New(c.rest)
 }
 
 // StorageV1 returns the client for storage.k8s.io/v1.

@@ -48,6 +48,15 @@ import (
 	storagemigrationv1 "k8s.io/api/storagemigration/v1"
 	storagemigrationv1beta1 "k8s.io/api/storagemigration/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	apiextensionsv1 "github.com/kubeskiff/skiff/apis/apiextensions/v1"
+	apiregistrationv1 "github.com/kubeskiff/skiff/apis/apiregistration/v1"
+	autoscalingv2beta1 "github.com/kubeskiff/skiff/apis/autoscaling/v2beta1"
+	autoscalingv2beta2 "github.com/kubeskiff/skiff/apis/autoscaling/v2beta2"
+	federationv1beta1 "github.com/kubeskiff/skiff/apis/federation/v1beta1"
+	policyv1beta12 "github.com/kubeskiff/skiff/apis/policy/v1beta1"
+	schedulingv1alpha1 "github.com/kubeskiff/skiff/apis/scheduling/v1alpha1"
+	servicecatalogv1beta1 "github.com/kubeskiff/skiff/apis/servicecatalog/v1beta1"
 )
 
 // Kinds returns every kind in the clientset, sorted by group, version and plural.
@@ -247,6 +256,23 @@ func Kinds() []Kind {
 			New:   func() runtime.Object { return new(admissionregistrationv1beta1.MutatingAdmissionPolicyBinding) },
 		},
 		{
+			Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition", Plural: "customresourcedefinitions", Singular: "customresourcedefinition", Namespaced: false,
+			ShortNames: []string{"crd", "crds"},
+			Verbs:      []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(apiextensionsv1.CustomResourceDefinition) },
+		},
+		{
+			Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService", Plural: "apiservices", Singular: "apiservice", Namespaced: false,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(apiregistrationv1.APIService) },
+		},
+		{
 			Group: "apps", Version: "v1", Kind: "ControllerRevision", Plural: "controllerrevisions", Singular: "controllerrevision", Namespaced: true,
 			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
 			New:   func() runtime.Object { return new(appsv1.ControllerRevision) },
@@ -337,6 +363,24 @@ func Kinds() []Kind {
 				{Name: "status", Verbs: []string{"get", "patch", "update"}},
 			},
 			New: func() runtime.Object { return new(autoscalingv2.HorizontalPodAutoscaler) },
+		},
+		{
+			Group: "autoscaling", Version: "v2beta1", Kind: "HorizontalPodAutoscaler", Plural: "horizontalpodautoscalers", Singular: "horizontalpodautoscaler", Namespaced: true,
+			ShortNames: []string{"hpa"},
+			Verbs:      []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(autoscalingv2beta1.HorizontalPodAutoscaler) },
+		},
+		{
+			Group: "autoscaling", Version: "v2beta2", Kind: "HorizontalPodAutoscaler", Plural: "horizontalpodautoscalers", Singular: "horizontalpodautoscaler", Namespaced: true,
+			ShortNames: []string{"hpa"},
+			Verbs:      []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(autoscalingv2beta2.HorizontalPodAutoscaler) },
 		},
 		{
 			Group: "batch", Version: "v1", Kind: "CronJob", Plural: "cronjobs", Singular: "cronjob", Namespaced: true,
@@ -436,6 +480,14 @@ func Kinds() []Kind {
 			ShortNames: []string{"ev"},
 			Verbs:      []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
 			New:        func() runtime.Object { return new(eventsv1beta1.Event) },
+		},
+		{
+			Group: "federation", Version: "v1beta1", Kind: "Cluster", Plural: "clusters", Singular: "cluster", Namespaced: false,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"update"}},
+			},
+			New: func() runtime.Object { return new(federationv1beta1.Cluster) },
 		},
 		{
 			Group: "flowcontrol.apiserver.k8s.io", Version: "v1", Kind: "FlowSchema", Plural: "flowschemas", Singular: "flowschema", Namespaced: false,
@@ -559,6 +611,12 @@ func Kinds() []Kind {
 				{Name: "status", Verbs: []string{"get", "patch", "update"}},
 			},
 			New: func() runtime.Object { return new(policyv1beta1.PodDisruptionBudget) },
+		},
+		{
+			Group: "policy", Version: "v1beta1", Kind: "PodSecurityPolicy", Plural: "podsecuritypolicies", Singular: "podsecuritypolicy", Namespaced: false,
+			ShortNames: []string{"psp"},
+			Verbs:      []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			New:        func() runtime.Object { return new(policyv1beta12.PodSecurityPolicy) },
 		},
 		{
 			Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "ClusterRoleBinding", Plural: "clusterrolebindings", Singular: "clusterrolebinding", Namespaced: false,
@@ -708,6 +766,12 @@ func Kinds() []Kind {
 			New:        func() runtime.Object { return new(schedulingv1.PriorityClass) },
 		},
 		{
+			Group: "scheduling.k8s.io", Version: "v1alpha1", Kind: "PriorityClass", Plural: "priorityclasses", Singular: "priorityclass", Namespaced: false,
+			ShortNames: []string{"pc"},
+			Verbs:      []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			New:        func() runtime.Object { return new(schedulingv1alpha1.PriorityClass) },
+		},
+		{
 			Group: "scheduling.k8s.io", Version: "v1alpha3", Kind: "CompositePodGroup", Plural: "compositepodgroups", Singular: "compositepodgroup", Namespaced: true,
 			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
 			Subresources: []Subresource{
@@ -740,6 +804,54 @@ func Kinds() []Kind {
 			Group: "scheduling.k8s.io", Version: "v1beta1", Kind: "Workload", Plural: "workloads", Singular: "workload", Namespaced: true,
 			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
 			New:   func() runtime.Object { return new(schedulingv1beta1.Workload) },
+		},
+		{
+			Group: "servicecatalog.k8s.io", Version: "v1beta1", Kind: "ClusterServiceBroker", Plural: "clusterservicebrokers", Singular: "clusterservicebroker", Namespaced: false,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(servicecatalogv1beta1.ClusterServiceBroker) },
+		},
+		{
+			Group: "servicecatalog.k8s.io", Version: "v1beta1", Kind: "ClusterServiceClass", Plural: "clusterserviceclasses", Singular: "clusterserviceclass", Namespaced: false,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(servicecatalogv1beta1.ClusterServiceClass) },
+		},
+		{
+			Group: "servicecatalog.k8s.io", Version: "v1beta1", Kind: "ClusterServicePlan", Plural: "clusterserviceplans", Singular: "clusterserviceplan", Namespaced: false,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(servicecatalogv1beta1.ClusterServicePlan) },
+		},
+		{
+			Group: "servicecatalog.k8s.io", Version: "v1beta1", Kind: "ServiceBinding", Plural: "servicebindings", Singular: "servicebinding", Namespaced: true,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(servicecatalogv1beta1.ServiceBinding) },
+		},
+		{
+			Group: "servicecatalog.k8s.io", Version: "v1beta1", Kind: "ServiceBroker", Plural: "servicebrokers", Singular: "servicebroker", Namespaced: true,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(servicecatalogv1beta1.ServiceBroker) },
+		},
+		{
+			Group: "servicecatalog.k8s.io", Version: "v1beta1", Kind: "ServiceInstance", Plural: "serviceinstances", Singular: "serviceinstance", Namespaced: true,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+			Subresources: []Subresource{
+				{Name: "status", Verbs: []string{"get", "patch", "update"}},
+			},
+			New: func() runtime.Object { return new(servicecatalogv1beta1.ServiceInstance) },
 		},
 		{
 			Group: "storage.k8s.io", Version: "v1", Kind: "CSIDriver", Plural: "csidrivers", Singular: "csidriver", Namespaced: false,

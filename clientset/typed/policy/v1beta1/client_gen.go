@@ -7,6 +7,7 @@ package v1beta1
 import (
 	policyv1beta1 "k8s.io/api/policy/v1beta1"
 
+	policyv1beta12 "github.com/kubeskiff/skiff/apis/policy/v1beta1"
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -50,5 +51,39 @@ func (c *Client) PodDisruptionBudgets(namespace string) PodDisruptionBudgetClien
 		typed.Deleter(e),
 		typed.CollectionDeleter(e),
 		typed.Status[*policyv1beta1.PodDisruptionBudget](e),
+	}
+}
+
+// PodSecurityPolicyResource says where PodSecurityPolicy objects are served.
+var PodSecurityPolicyResource = typed.Resource{
+	Group: "policy", Version: "v1beta1", Kind: "PodSecurityPolicy", Plural: "podsecuritypolicies", Namespaced: false,
+}
+
+// PodSecurityPolicyClient is the client for podsecuritypolicies.
+type PodSecurityPolicyClient struct {
+	endpoint typed.Endpoint
+	typed.Getter[*policyv1beta12.PodSecurityPolicy]
+	typed.Lister[*policyv1beta12.PodSecurityPolicy, *policyv1beta12.PodSecurityPolicyList]
+	typed.Watcher[*policyv1beta12.PodSecurityPolicy]
+	typed.Creator[*policyv1beta12.PodSecurityPolicy]
+	typed.Updater[*policyv1beta12.PodSecurityPolicy]
+	typed.Patcher[*policyv1beta12.PodSecurityPolicy]
+	typed.Deleter
+	typed.CollectionDeleter
+}
+
+// PodSecurityPolicies returns the client for podsecuritypolicies.
+func (c *Client) PodSecurityPolicies() PodSecurityPolicyClient {
+	e := typed.Bind[*policyv1beta12.PodSecurityPolicy](c.rest, PodSecurityPolicyResource, "")
+	return PodSecurityPolicyClient{
+		e,
+		typed.Getter[*policyv1beta12.PodSecurityPolicy](e),
+		typed.Lister[*policyv1beta12.PodSecurityPolicy, *policyv1beta12.PodSecurityPolicyList](e),
+		typed.Watcher[*policyv1beta12.PodSecurityPolicy](e),
+		typed.Creator[*policyv1beta12.PodSecurityPolicy](e),
+		typed.Updater[*policyv1beta12.PodSecurityPolicy](e),
+		typed.Patcher[*policyv1beta12.PodSecurityPolicy](e),
+		typed.Deleter(e),
+		typed.CollectionDeleter(e),
 	}
 }
