@@ -35,6 +35,7 @@ type Client struct {
 	transport   http.RoundTripper
 
 	contentType    string
+	streamProtocol StreamProtocol
 	compress       bool
 	timeout        time.Duration
 	maxRetries     int
@@ -61,6 +62,7 @@ func NewClient(config *Config) (*Client, error) {
 	}
 	c := &Client{
 		contentType:    config.ContentType,
+		streamProtocol: config.StreamProtocol,
 		timeout:        config.Timeout,
 		maxRetries:     cmp.Or(config.MaxRetries, defaultMaxRetries),
 		maxObjectBytes: cmp.Or(config.MaxObjectBytes, defaultMaxObjectBytes),
@@ -122,6 +124,8 @@ func (c *Config) check() error {
 		return errors.New("a certificate authority is set, but Insecure (insecure-skip-tls-verify) would ignore it; keep one")
 	case c.MaxObjectBytes < 0 || c.Burst < 0:
 		return errors.New("MaxObjectBytes and Burst cannot be negative")
+	case c.StreamProtocol != "" && c.StreamProtocol != StreamSPDY && c.StreamProtocol != StreamWebSocket:
+		return fmt.Errorf("StreamProtocol %q is not supported; use %s or %s", c.StreamProtocol, StreamSPDY, StreamWebSocket)
 	}
 	switch c.ContentType {
 	case "", ContentTypeJSON, ContentTypeYAML, ContentTypeProtobuf:

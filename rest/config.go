@@ -48,6 +48,8 @@ type Config struct {
 	UserAgent string
 	// DisableCompression stops the client from asking for gzip.
 	DisableCompression bool
+	// StreamProtocol fixes the protocol of exec, attach and port-forward.
+	StreamProtocol StreamProtocol
 
 	// Timeout limits a whole call, with its retries and the reading of its
 	// reply, but only the opening of a stream. With zero, a call takes as long

@@ -1,0 +1,67 @@
+package podlog
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// A fate is what became of the run of a container whose log was opened.
+type fate int
+
+const (
+	running   fate = iota
+	finished       // and its log is still the container's current one
+	restarted      // so its log is now the previous one
+	gone           // with its pod
+	hidden         // because the caller may read the log but not the pod
+)
+
+func (l *log) fate(ctx context.Context) (fate, error) {
+	if l.options.Previous {
+		return finished, nil
+	}
+	pod, err := l.source.Pod(ctx)
+	switch {
+	case apierrors.IsNotFound(err):
+		return gone, nil
+	case apierrors.IsForbidden(err):
+		l.source.Warn("cannot tell whether the container finished, without permission to get the pod", err)
+		return hidden, nil
+	case err != nil:
+		return running, err
+	}
+	return fateOf(pod, l.options.Container, l.opened), nil
+}
+
+// fateOf judges the run that was current at the time opened.
+func fateOf(pod *corev1.Pod, container string, opened time.Time) fate {
+	if pod.CreationTimestamp.After(opened) {
+		return gone
+	}
+	if container == "" && len(pod.Spec.Containers) > 0 {
+		container = pod.Spec.Containers[0].Name
+	}
+	for _, s := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+		if s.Name != container {
+			continue
+		}
+		last := s.LastTerminationState.Terminated
+		switch {
+		case s.State.Waiting == nil && last != nil && !last.FinishedAt.Time.Before(opened):
+			return restarted
+		case s.State.Running != nil:
+			return running
+		case s.State.Terminated != nil, last != nil:
+			return finished
+		}
+	}
+	// The status has yet to hear of a container whose log the node has served.
+	if pod.Status.Phase == corev1.PodRunning {
+		return running
+	}
+	return finished
+}
