@@ -43,6 +43,12 @@ func endpointOf[T typed.Object](c typed.Collection[T]) *engine.Endpoint {
 // Resource returns what the informer caches.
 func (inf *Informer[T]) Resource() typed.Resource { return typed.Resource(inf.cache.endpoint.Resource) }
 
+// Shard returns the share of the objects that the informer caches.
+func (inf *Informer[T]) Shard() Shard { return inf.cache.opts.Shard }
+
+// Untyped returns the same informer, for code that handles informers of many types.
+func (inf *Informer[T]) Untyped() *Informer[typed.Object] { return &Informer[typed.Object]{inf.cache} }
+
 // Lister returns the cache once it is complete and holds every write that the
 // informer's client has finished, so call it again after writing. With nothing
 // to wait for it costs next to nothing.

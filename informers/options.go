@@ -79,5 +79,5 @@ func (o Options) selection(e *engine.Endpoint) (s selection, err error) {
 	if s.fields, err = fields.ParseSelector(o.FieldSelector); err != nil {
 		return s, fmt.Errorf("Options.FieldSelector: %w", err)
 	}
-	return s, o.Shard.validate()
+	return s, o.Shard.validate(e.Resource.Namespaced)
 }

@@ -3,6 +3,7 @@ package informers
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"math/bits"
@@ -32,9 +33,21 @@ const (
 	ByNamespace
 )
 
-func (s Shard) validate() error {
+// String describes the shard, as in "shard 0 of 3 ByUID".
+func (s Shard) String() string {
+	if s.Count <= 1 {
+		return "unsharded"
+	}
+	by := map[ShardBy]string{ByUID: "ByUID", ByOwner: "ByOwner", ByNamespace: "ByNamespace"}[s.By]
+	return fmt.Sprintf("shard %d of %d %s", s.Index, s.Count, by)
+}
+
+func (s Shard) validate(namespaced bool) error {
+	if s.By == ByNamespace && s.Count > 1 && !namespaced {
+		return errors.New("Options.Shard is ByNamespace, but the resource is cluster-scoped; use ByUID, or no shard")
+	}
 	if s.Index < 0 || s.Index >= max(s.Count, 1) || s.Count < 0 || s.By < ByUID || s.By > ByNamespace {
-		return fmt.Errorf("Options.Shard is %+v; its Index must be from 0 to Count-1, and By one of the constants", s)
+		return fmt.Errorf("Options.Shard has Index %d, Count %d and By %d; Index must be from 0 to Count-1, and By one of the constants", s.Index, s.Count, s.By)
 	}
 	return nil
 }
