@@ -123,7 +123,7 @@ func (b *gzipBody) inflate(p []byte) (int, error) {
 		b.inMember = true
 	}
 	n, err := b.inflater.gzip.Read(p)
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // a Read ends with a bare EOF
 		b.inMember, err = false, nil
 	}
 	return n, err

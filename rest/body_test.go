@@ -3,6 +3,7 @@ package rest_test
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -19,7 +20,7 @@ import (
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	io.WriteString(w, text)
+	fmt.Fprint(w, text)
 	w.Close()
 	return out.String()
 }
@@ -77,7 +78,7 @@ func TestEachGzipMemberOfAStreamArrivesAtOnce(t *testing.T) {
 		client := scripted(t, rest.Config{}, func(req *http.Request) (*http.Response, error) {
 			return replyWith(req, 200, func(w io.Writer) {
 				for event := range events {
-					io.WriteString(w, gzipped(event))
+					fmt.Fprint(w, gzipped(event))
 				}
 			}, "Content-Encoding", "gzip")
 		})

@@ -3,6 +3,7 @@ package rest_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -22,7 +23,7 @@ func drip(code, count int, pause time.Duration) script {
 			for range count {
 				select {
 				case <-time.After(pause):
-					io.WriteString(w, "x")
+					fmt.Fprint(w, "x")
 				case <-req.Context().Done():
 					synctest.Wait() // let the pipe fail first
 					return

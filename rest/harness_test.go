@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"log/slog"
@@ -191,7 +192,7 @@ func whoami(w http.ResponseWriter, r *http.Request) {
 		name = r.TLS.PeerCertificates[0].Subject.CommonName
 	}
 	if r.Header.Get("Upgrade") == "" {
-		io.WriteString(w, name)
+		fmt.Fprint(w, name)
 		return
 	}
 	conn, buffered, err := http.NewResponseController(w).Hijack()
@@ -200,7 +201,7 @@ func whoami(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer conn.Close()
-	io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo\r\nName: "+name+"\r\n\r\n")
+	fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo\r\nName: "+name+"\r\n\r\n")
 	_, _ = io.Copy(conn, buffered)
 }
 

@@ -20,7 +20,7 @@ import (
 func requireNoSecret(t *testing.T, text string) {
 	t.Helper()
 	raw := []byte(secret)
-	for _, form := range []string{secret, base64.StdEncoding.EncodeToString(raw), hex.EncodeToString(raw), strings.Trim(fmt.Sprint(raw), "[]"), "0x73, 0x33"} {
+	for _, form := range []string{secret, base64.StdEncoding.EncodeToString(raw), hex.EncodeToString(raw), strings.Trim(fmt.Sprintf("%d", raw), "[]"), "0x73, 0x33"} {
 		require.NotContains(t, text, form)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -65,7 +66,7 @@ func TestADeadConnectionIsNoticedByPings(t *testing.T) {
 				w.(http.Flusher).Flush()
 				<-r.Context().Done()
 			}
-			io.WriteString(w, r.Proto)
+			fmt.Fprint(w, r.Proto)
 		})}
 		listener := make(pipeListener)
 		go func() { _ = server.ServeTLS(listener, "", "") }()
@@ -145,14 +146,14 @@ func startProxy(t *testing.T, scheme, target string) (*url.URL, *atomic.Int32) {
 				_, _ = in.Discard(int(count) + after)
 			}
 			skipCounted(1, 0) // the offered methods
-			io.WriteString(conn, "\x05\x00")
+			fmt.Fprint(conn, "\x05\x00")
 			skipCounted(4, 2) // the host name and port
-			io.WriteString(conn, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00")
+			fmt.Fprint(conn, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00")
 		} else if req, err := http.ReadRequest(in); err != nil || req.Header.Get("Proxy-Authorization") != "Basic bWU6cHc=" {
-			io.WriteString(conn, "HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
+			fmt.Fprint(conn, "HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
 			return
 		} else {
-			io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
 		}
 		server, err := net.Dial("tcp", target)
 		if err != nil {
