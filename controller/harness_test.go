@@ -141,3 +141,7 @@ func (m meter) Running(_ string, _ int, queue func() controller.QueueStatus) fun
 	m.queue <- queue
 	return func() {}
 }
+
+func (w *world) namespaces() typed.Client[*corev1.Namespace] {
+	return typed.For[*corev1.Namespace](w.client, typed.Resource{Version: "v1", Kind: "Namespace", Plural: "namespaces"})
+}

@@ -87,8 +87,7 @@ func TestMapSeesTheOldObjectAndTheNew(t *testing.T) {
 
 func TestAClusterScopedOwnerHearsFromAnyNamespace(t *testing.T) {
 	w := newWorld(t)
-	namespaces := typed.For[*corev1.Namespace](w.client, typed.Resource{Version: "v1", Kind: "Namespace", Plural: "namespaces"})
-	inf := informers.Start(t.Context(), namespaces, informers.Options{FieldSelector: "metadata.name=" + w.namespace})
+	inf := informers.Start(t.Context(), w.namespaces(), informers.Options{FieldSelector: "metadata.name=" + w.namespace})
 	calls := make(chan *corev1.Namespace, 10)
 	c := controller.New(inf, func(_ context.Context, ns *corev1.Namespace) (controller.Result, error) {
 		calls <- ns
