@@ -1,0 +1,248 @@
+package controllerruntime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientgo "k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/kubeskiff/skiff/rest"
+)
+
+// defaultViewBytes is below the informers' own default, because an operator
+// caches many kinds and shares their objects only when it asks to.
+const defaultViewBytes = 8 << 20
+
+// NewCache is a [cache.NewCacheFunc], for a manager's NewCache option. It fails
+// if opts has a setting that the cache cannot honour.
+func NewCache(config *clientgo.Config, opts cache.Options) (cache.Cache, error) {
+	return WithViewBytes(defaultViewBytes)(config, opts)
+}
+
+// WithViewBytes returns NewCache with another budget than 8 MiB for the objects
+// of each kind that are kept decoded. Those serve reads that set
+// UnsafeDisableDeepCopy, and repeated reads of custom kinds. A negative number
+// means no limit.
+func WithViewBytes(viewBytes int64) cache.NewCacheFunc {
+	return func(config *clientgo.Config, opts cache.Options) (cache.Cache, error) {
+		c := &skiffCache{viewBytes: viewBytes, started: make(chan struct{}), informers: map[kind]*informer{}}
+		var err error
+		if c.options, err = newOptions(config, opts); err == nil {
+			c.client, err = newClient(config, c.options.HTTPClient)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("create the Skiff cache: %w", err)
+		}
+		return c, nil
+	}
+}
+
+// skiffCache is a cache.Cache: an informer for each kind that was asked for.
+type skiffCache struct {
+	options   *options
+	client    *rest.Client
+	viewBytes int64
+	started   chan struct{}
+
+	mu        sync.RWMutex // guards the rest, and the closing of started
+	informers map[kind]*informer
+	stopped   bool
+}
+
+// kind is a kind in one of its three forms, which are cached apart.
+type kind struct {
+	schema.GroupVersionKind
+	form form
+}
+
+type form int
+
+const (
+	typedForm form = iota
+	unstructuredForm
+	metadataForm
+)
+
+// kindOf returns the kind of an object or of a list.
+func (c *skiffCache) kindOf(obj runtime.Object) (k kind, err error) {
+	switch obj.(type) {
+	case runtime.Unstructured:
+		k.form = unstructuredForm
+	case *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
+		k.form = metadataForm
+	}
+	k.GroupVersionKind, err = apiutil.GVKForObject(obj, c.options.Scheme)
+	return k, err
+}
+
+// prototype returns an empty object of a kind.
+func (c *skiffCache) prototype(k kind) (client.Object, error) {
+	switch k.form {
+	case unstructuredForm:
+		return &unstructured.Unstructured{}, nil
+	case metadataForm:
+		return &metav1.PartialObjectMetadata{}, nil
+	}
+	made, err := c.options.Scheme.New(k.GroupVersionKind)
+	if err != nil {
+		return nil, err
+	}
+	obj, ok := made.(client.Object)
+	if !ok {
+		return nil, fmt.Errorf("cannot cache %s: %s has no object metadata", k, reflect.TypeOf(made))
+	}
+	return obj, nil
+}
+
+func (c *skiffCache) lookup(k kind) *informer {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.informers[k]
+}
+
+// informerFor returns a kind's informer, making it if need be.
+func (c *skiffCache) informerFor(k kind) (*informer, error) {
+	if inf := c.lookup(k); inf != nil {
+		return inf, nil
+	}
+	inf, err := newInformer(c, k) // may ask the server, so it holds no lock
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if rival := c.informers[k]; rival != nil {
+		return rival, nil
+	}
+	if c.informers[k] = inf; c.stopped {
+		inf.stop(errStopped)
+	}
+	return inf, nil
+}
+
+func (c *skiffCache) GetInformer(ctx context.Context, obj client.Object, opts ...cache.InformerGetOption) (cache.Informer, error) {
+	k, err := c.kindOf(obj)
+	if err != nil {
+		return nil, err
+	}
+	return c.getInformer(ctx, k, opts)
+}
+
+func (c *skiffCache) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...cache.InformerGetOption) (cache.Informer, error) {
+	return c.getInformer(ctx, kind{gvk, typedForm}, opts)
+}
+
+func (c *skiffCache) getInformer(ctx context.Context, k kind, opts []cache.InformerGetOption) (cache.Informer, error) {
+	inf, err := c.informerFor(k)
+	if err != nil {
+		return nil, err
+	}
+	var get cache.InformerGetOptions
+	for _, opt := range opts {
+		opt(&get)
+	}
+	inf.scopes.need()
+	if block := get.BlockUntilSynced; c.isStarted() && (block == nil || *block) {
+		if err := inf.scopes.wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return inf, nil
+}
+
+var (
+	errStopped = errors.New("the cache has stopped")
+	errRemoved = errors.New("the informer was removed")
+)
+
+func (c *skiffCache) RemoveInformer(_ context.Context, obj client.Object) error {
+	k, err := c.kindOf(obj)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if inf := c.informers[k]; inf != nil {
+		inf.stop(errRemoved)
+		delete(c.informers, k)
+	}
+	return nil
+}
+
+// Start runs the informers until ctx ends, then waits for running handlers.
+func (c *skiffCache) Start(ctx context.Context) error {
+	c.mu.Lock()
+	if c.isStarted() {
+		c.mu.Unlock()
+		return errors.New("the cache was already started")
+	}
+	close(c.started)
+	c.mu.Unlock()
+	c.neededScopes().need()
+
+	<-ctx.Done()
+	c.mu.Lock()
+	c.stopped = true
+	running := slices.Collect(maps.Values(c.informers))
+	c.mu.Unlock()
+	for _, inf := range running {
+		inf.stop(errStopped)
+	}
+	for _, inf := range running {
+		inf.waitForHandlers()
+	}
+	return nil
+}
+
+func (c *skiffCache) isStarted() bool { return isClosed(c.started) }
+
+func (c *skiffCache) WaitForCacheSync(ctx context.Context) bool {
+	select {
+	case <-c.started:
+	case <-ctx.Done():
+		return false
+	}
+	for _, s := range c.neededScopes() {
+		if s.wait(ctx) != nil && !errors.Is(context.Cause(s.informer.life), errRemoved) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *skiffCache) neededScopes() (needed scopes) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for _, inf := range c.informers {
+		for _, s := range inf.scopes {
+			if s.needed.Load() {
+				needed = append(needed, s)
+			}
+		}
+	}
+	return needed
+}
+
+// NeedLeaderElection tells a manager to fill the cache on standbys too.
+func (c *skiffCache) NeedLeaderElection() bool { return false }
+
+func (c *skiffCache) IndexField(ctx context.Context, obj client.Object, field string, valuesOf client.IndexerFunc) error {
+	inf, err := c.GetInformer(ctx, obj, cache.BlockUntilSynced(false))
+	if err != nil {
+		return err
+	}
+	return inf.AddIndexers(toolscache.Indexers{fieldIndexName(field): fieldIndexFunc(valuesOf)})
+}

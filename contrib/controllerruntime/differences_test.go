@@ -1,0 +1,102 @@
+package controllerruntime_test
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	skiffcache "github.com/kubeskiff/skiff/contrib/controllerruntime"
+)
+
+// These tests are of where the cache departs from the stock one.
+
+func TestAnOptionThatCannotBeHonouredIsRefused(t *testing.T) {
+	w, off, cm := newWorld(t, skiffcache.NewCache), new(false), &corev1.ConfigMap{}
+	for _, test := range []struct {
+		opts cache.Options
+		want string
+	}{
+		{cache.Options{NewInformer: toolscache.NewSharedIndexInformer}, "NewInformer is set"},
+		{cache.Options{DefaultEnableWatchBookmarks: off}, "EnableWatchBookmarks is false"},
+		{cache.Options{DefaultNamespaces: namespaces{"a": {EnableWatchBookmarks: off}}}, "EnableWatchBookmarks is false"},
+		{cache.Options{ByObject: byObject{cm: {EnableWatchBookmarks: off}}}, "*v1.ConfigMap: EnableWatchBookmarks is false"},
+		{cache.Options{ByObject: byObject{cm: {Namespaces: namespaces{"a": {EnableWatchBookmarks: off}}}}}, "EnableWatchBookmarks is false"},
+		{cache.Options{ByObject: byObject{cm: {}, ofKind(&metav1.PartialObjectMetadata{}, configMapKind): {}}}, "ConfigMap has two entries"},
+	} {
+		_, err := skiffcache.NewCache(w.config, test.opts)
+		require.ErrorContains(t, err, test.want)
+	}
+}
+
+// A release of controller-runtime that adds an option fails here, until the
+// cache honours or refuses it.
+func TestEveryOptionIsKnown(t *testing.T) {
+	for options, known := range map[reflect.Type][]string{
+		reflect.TypeFor[cache.Options](): {
+			"HTTPClient", "Scheme", "Mapper", "SyncPeriod", "ReaderFailOnMissingInformer", "DefaultNamespaces",
+			"DefaultLabelSelector", "DefaultFieldSelector", "DefaultTransform", "DefaultWatchErrorHandler",
+			"DefaultUnsafeDisableDeepCopy", "DefaultEnableWatchBookmarks", "ByObject", "NewInformer",
+		},
+		reflect.TypeFor[cache.ByObject]():           {"Namespaces", "Label", "Field", "Transform", "UnsafeDisableDeepCopy", "EnableWatchBookmarks", "SyncPeriod"},
+		reflect.TypeFor[cache.Config]():             {"LabelSelector", "FieldSelector", "Transform", "UnsafeDisableDeepCopy", "EnableWatchBookmarks", "SyncPeriod"},
+		reflect.TypeFor[cache.InformerGetOptions](): {"BlockUntilSynced"},
+	} {
+		for field := range options.Fields() {
+			require.Contains(t, known, field.Name, "of %s", options)
+		}
+	}
+}
+
+func TestAFailedWaitNamesTheServersReason(t *testing.T) {
+	w := newWorld(t, skiffcache.NewCache)
+	c := w.started(cache.Options{DefaultFieldSelector: fields.OneTermEqualSelector("spec.colour", "red")})
+	w.eventually(func(t *assert.CollectT) {
+		require.ErrorContains(t, c.List(w.briefly(), &corev1.ConfigMapList{}), `"spec.colour" is not a known field selector`)
+	})
+}
+
+func TestAnObjectThatCannotBeCachedSpoilsOnlyItself(t *testing.T) {
+	w := newWorld(t, skiffcache.NewCache)
+	for _, name := range []string{"fine", "failing", "retyped", "dropped"} {
+		w.configMap(w.a, name, "red")
+	}
+	opts := only(w.a)
+	opts.DefaultTransform = func(in any) (any, error) {
+		switch in.(client.Object).GetName() {
+		case "failing":
+			return nil, errors.New("out of paint")
+		case "retyped":
+			return &corev1.Secret{}, nil
+		case "dropped":
+			return nil, nil
+		}
+		return in, nil
+	}
+	c := w.started(opts)
+	w.expect([]string{"fine"}, c)
+	for name, want := range map[string]string{"failing": "out of paint", "retyped": "got a *v1.Secret", "dropped": "need a non-nil *v1.ConfigMap"} {
+		err := c.Get(w.ctx, client.ObjectKey{Namespace: w.a, Name: name}, &corev1.ConfigMap{})
+		require.ErrorContains(t, err, want)
+		require.False(t, apierrors.IsNotFound(err))
+	}
+}
+
+func TestObjectsAreSharedOnlyWithinTheBudget(t *testing.T) {
+	for budget, want := range map[int64]bool{0: false, 100: false, 1 << 20: true, -1: true} {
+		w := newWorld(t, skiffcache.WithViewBytes(budget))
+		key := client.ObjectKeyFromObject(w.configMap(w.a, "one", "red"))
+		c := w.started(only(w.a))
+		require.NoError(t, c.IndexField(w.ctx, &corev1.ConfigMap{}, "colour", byColour))
+		require.Equal(t, []bool{want, want, want}, w.shares(c, key, true), "with %d bytes", budget)
+	}
+}
