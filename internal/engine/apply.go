@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
@@ -55,11 +54,7 @@ func (e *Endpoint) applyBody(obj codec.Object, opts rest.ApplyOptions) ([]byte, 
 	case len(obj.GetManagedFields()) > 0:
 		return nil, errWasRead
 	}
-	obj = e.Type.WithKind(obj, e.Kind)
-	if u, ok := obj.(*unstructured.Unstructured); ok {
-		return codec.MarshalJSON(u) // a map holds only what was set
-	}
-	return prune.JSON(obj, e.pruneRule(), opts.Zero)
+	return prune.JSON(e.Type.WithKind(obj, e.Kind), e.pruneRule(), opts.Zero)
 }
 
 // pruneRule tells kinds that a server decodes into Go types from custom ones.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 )
@@ -32,6 +33,9 @@ var errTooDeep = errors.New("the object nests too deeply; does it contain itself
 // JSON encodes the struct that obj points to. The fields at the paths in zero
 // are written even if the rule leaves them out.
 func JSON(obj any, rule Rule, zero []string) ([]byte, error) {
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		return codec.MarshalJSON(u) // a map holds only what was set
+	}
 	v := reflect.ValueOf(obj)
 	p := planFor(v.Type())
 	forced, err := parsePaths(p, zero)

@@ -1,0 +1,113 @@
+package dynamic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeskiff/skiff/rest"
+)
+
+// stage is a place in the order of applying. Objects of one stage do not depend
+// on each other, so they are sent side by side.
+type stage int
+
+const (
+	foundations stage = iota
+	policies          // which hold only for what comes after them
+	inputs            // which a pod needs when it starts
+	workloads         // and other built-in kinds
+	customKinds
+	hooks // whose servers are not up yet, and would block the rest
+)
+
+func stageOf(kind schema.GroupKind) stage {
+	if strings.Contains(kind.Group, ".") && !strings.HasSuffix(kind.Group, ".k8s.io") {
+		return customKinds
+	}
+	switch kind.Kind {
+	case namespaceKind.Kind, crdKind.Kind:
+		return foundations
+	case "ResourceQuota", "LimitRange", "NetworkPolicy", "PodDisruptionBudget", "PodSecurityPolicy", "ServiceAccount", "Role", "ClusterRole",
+		"PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "PersistentVolume":
+		return policies
+	case "ConfigMap", "Secret", "RoleBinding", "ClusterRoleBinding", "PersistentVolumeClaim", "Service":
+		return inputs
+	}
+	if kind.Group == "admissionregistration.k8s.io" || kind.Group == "apiregistration.k8s.io" {
+		return hooks
+	}
+	return workloads
+}
+
+// inStages groups results by stage, in the order of applying.
+func inStages(results []Result) [][]*Result {
+	stages := make([][]*Result, hooks+1)
+	for i := range results {
+		s := stageOf(identityOf(results[i].Manifest.Object).kind)
+		stages[s] = append(stages[s], &results[i])
+	}
+	return slices.DeleteFunc(stages, func(s []*Result) bool { return len(s) == 0 })
+}
+
+// crew works on the objects of a stage.
+type crew struct {
+	size     int
+	progress func(Result)
+	mu       sync.Mutex // held during progress
+}
+
+const defaultConcurrency = 16
+
+// each calls work for every item, some at a time, until ctx ends.
+func each[T any](ctx context.Context, limit int, items []T, work func(T)) {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, cmp.Or(max(limit, 0), defaultConcurrency))
+	for _, item := range items {
+		if slots <- struct{}{}; ctx.Err() != nil {
+			break
+		}
+		running.Go(func() {
+			work(item)
+			<-slots
+		})
+	}
+	running.Wait()
+}
+
+// run does a stage and returns its failures. Work sets the outcome of a write
+// that succeeds.
+func (c *crew) run(ctx context.Context, stage []*Result, work func(*Result) error) error {
+	each(ctx, c.size, stage, func(r *Result) {
+		r.Err = r.Manifest.blame(work(r))
+		switch {
+		case r.Outcome != Skipped:
+		case errors.Is(r.Err, rest.ErrOutcomeUnknown):
+			r.Outcome = Unknown
+		default:
+			r.Outcome = Failed
+		}
+		if c.progress != nil {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.progress(*r)
+		}
+	})
+	var failures []error
+	for _, r := range stage {
+		failures = append(failures, r.Err)
+	}
+	if slices.ContainsFunc(stage, func(r *Result) bool { return r.Outcome == Skipped }) {
+		failures = append(failures, context.Cause(ctx))
+	}
+	return errors.Join(failures...)
+}
+
+func (c *Client) clientFor(r *Result) ResourceClient {
+	return c.Resource(r.Resource).Namespace(r.Manifest.Object.GetNamespace())
+}

@@ -1,0 +1,66 @@
+package dynamic
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeskiff/skiff/rest"
+)
+
+// survey holds objects as they were before their stage, or nil for one that did
+// not exist. It may lack any.
+type survey map[identity]*unstructured.Unstructured
+
+// survey lists the collections that a stage has several objects in, which costs
+// the server much less than a Get for each.
+func (c *Client) survey(ctx context.Context, stage []*Result, concurrency int) survey {
+	const worthListing, maxStrangers = 4, 4 // objects; listed for each that is wanted
+	type collection struct {
+		members []*Result
+		items   []*unstructured.Unstructured
+		whole   bool
+	}
+	var collections []*collection
+	byPlace := map[[3]string]*collection{}
+	for _, r := range stage {
+		place := [3]string{r.Manifest.Object.GetAPIVersion(), r.Resource.Plural, r.Manifest.Object.GetNamespace()}
+		if byPlace[place] == nil {
+			byPlace[place] = &collection{}
+			collections = append(collections, byPlace[place])
+		}
+		byPlace[place].members = append(byPlace[place].members, r)
+	}
+	collections = slices.DeleteFunc(collections, func(in *collection) bool { return len(in.members) < worthListing })
+	each(ctx, concurrency, collections, func(in *collection) {
+		// A failure shows again in the Get, unless only listing is forbidden.
+		if list, err := c.clientFor(in.members[0]).List(ctx, rest.ListOptions{Limit: int64(maxStrangers * len(in.members))}); err == nil {
+			in.items, in.whole = list.Items, list.Continue == ""
+		}
+	})
+	found := survey{}
+	for _, in := range collections {
+		for _, r := range in.members {
+			if in.whole {
+				found[identityOf(r.Manifest.Object)] = nil
+			}
+		}
+		for _, item := range in.items {
+			found[identityOf(item)] = item
+		}
+	}
+	return found
+}
+
+func (s survey) get(ctx context.Context, client ResourceClient, id identity) (*unstructured.Unstructured, error) {
+	if obj, known := s[id]; known {
+		return obj, nil
+	}
+	obj, err := client.Get(ctx, id.name, rest.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return obj, err
+}
