@@ -7,7 +7,10 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
@@ -57,8 +60,15 @@ func (e *Endpoint) CreateFor(ctx context.Context, name string, obj codec.Object,
 	if err != nil {
 		return nil, err
 	}
-	return e.sendForStatus(ctx, name, r, obj)
+	result, err := e.sendForStatus(ctx, name, r, obj)
+	if e.Kind == eviction && apierrors.IsBadRequest(err) && strings.Contains(err.Error(), "cannot be handled as a Eviction") {
+		// Before 1.22 a server knows the same body only under its older version.
+		return e.As(e.Type, eviction.GroupKind().WithVersion("v1beta1")).CreateFor(ctx, name, obj, opts)
+	}
+	return result, err
 }
+
+var eviction = schema.GroupVersionKind{Group: "policy", Version: "v1", Kind: "Eviction"}
 
 // Patch changes the named object, or its subresource.
 func (e *Endpoint) Patch(ctx context.Context, name string, patchType types.PatchType, patch []byte, opts rest.PatchOptions) (codec.Object, error) {
