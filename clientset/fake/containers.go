@@ -1,0 +1,29 @@
+package fake
+
+import (
+	"context"
+	"io"
+
+	"github.com/kubeskiff/skiff/clientset/fake/internal/server"
+)
+
+// SetLogs sets a container's log. It is served while the pod exists and has
+// that container, as if the container had exited: following it ends with the text.
+func (s *Server) SetLogs(namespace, pod, container, text string) {
+	s.handler.SetLogs(namespace, pod, container, text)
+}
+
+// Exec is a command that a client runs in a container. No stream is nil: one
+// that the client did not ask for is empty, or discards what it is given.
+type Exec struct {
+	Namespace, Pod, Container string
+	Command                   []string
+	Stdin                     io.Reader
+	Stdout, Stderr            io.Writer
+}
+
+// HandleExec makes run stand in for every command in a pod that exists. It
+// returns the exit code; ctx ends when the client leaves or the server closes.
+func (s *Server) HandleExec(run func(ctx context.Context, e Exec) int) {
+	s.handler.HandleExec(func(ctx context.Context, e server.Exec) int { return run(ctx, Exec(e)) })
+}

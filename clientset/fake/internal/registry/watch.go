@@ -1,0 +1,115 @@
+package registry
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// Event is one change that a watch reports.
+type Event struct {
+	Type   watch.EventType
+	Object *Object
+}
+
+// Cursor is a watch's place in the store's history. It buffers nothing, so a
+// slow watch holds up no writer; one that falls too far behind expires.
+type Cursor struct {
+	registry *Registry
+	target   Target
+	options  *internalversion.ListOptions
+	revision uint64
+	initial  bool // the objects that exist have yet to be sent
+}
+
+// Watch returns a cursor at the point that the options name, which have been
+// defaulted and validated.
+func (r *Registry) Watch(t Target, options *internalversion.ListOptions) (*Cursor, error) {
+	revision, err := parseRevision(options.ResourceVersion)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if revision == 0 {
+		revision = r.store.Revision()
+	}
+	initial := options.SendInitialEvents != nil && *options.SendInitialEvents
+	return &Cursor{registry: r, target: t, options: options, revision: revision, initial: initial}, nil
+}
+
+// Next returns the events since the last call, and a channel that is closed
+// when there may be more. The channel is nil once the kind is no longer served
+// as it was. Events may come with an error, which follows them.
+func (c *Cursor) Next() (events []Event, more <-chan struct{}, err error) {
+	r := c.registry
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.initial {
+		events, err = c.existing()
+	} else {
+		events, err = c.changes()
+	}
+	c.initial, c.revision = false, max(c.revision, r.store.Revision())
+	if kind := c.target.Kind; !kind.Custom() || r.kinds.ByKind(kind.GroupVersionKind) == kind {
+		more = r.store.Changed(kind.Storage())
+	}
+	return events, more, err
+}
+
+func (c *Cursor) existing() (events []Event, err error) {
+	list, err := c.registry.list(c.target, &internalversion.ListOptions{
+		LabelSelector: c.options.LabelSelector, FieldSelector: c.options.FieldSelector, ResourceVersion: formatRevision(c.revision),
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, obj := range list.Items {
+		events = append(events, Event{watch.Added, obj})
+	}
+	if c.options.AllowWatchBookmarks {
+		c.revision = c.registry.store.Revision()
+		end := c.Bookmark()
+		end.Object.SetAnnotations(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
+		events = append(events, end)
+	}
+	return events, nil
+}
+
+func (c *Cursor) changes() (events []Event, err error) {
+	changes, ok := c.registry.store.Since(c.target.Kind.Storage(), c.revision)
+	if !ok {
+		return nil, tooOld(c.revision)
+	}
+	for _, change := range changes {
+		before, err := selected(c.target, c.options, change.Old)
+		if err != nil {
+			return events, err
+		}
+		switch after, err := selected(c.target, c.options, change.New); {
+		case err != nil:
+			return events, err
+		case before != nil && after != nil:
+			events = append(events, Event{watch.Modified, after})
+		case after != nil:
+			events = append(events, Event{watch.Added, after})
+		case before != nil:
+			events = append(events, Event{watch.Deleted, atRevision(before, change.Revision)})
+		}
+	}
+	return events, nil
+}
+
+// Bookmark returns an event that tells how far the cursor has come.
+func (c *Cursor) Bookmark() Event {
+	obj := c.target.Kind.Empty()
+	obj.SetResourceVersion(formatRevision(c.revision))
+	return Event{watch.Bookmark, obj}
+}
+
+// Compact forgets all history, which expires every watch and continue token.
+func (r *Registry) Compact() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.store.Compact()
+}

@@ -1,0 +1,198 @@
+// Package store is the in-memory server's etcd: objects under one revision
+// counter, with enough history to replay a watch or read an earlier page.
+// It knows nothing of kinds or verbs, which are the registry's business.
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// MinHistory is how many changes to each resource are always remembered.
+const MinHistory = 10_000
+
+// Key identifies an object.
+type Key struct {
+	Resource        schema.GroupResource
+	Namespace, Name string
+}
+
+// Compare orders keys as etcd does. The slash counts: it puts namespace "a-b"
+// before "a".
+func (k Key) Compare(other Key) int {
+	if k.Resource != other.Resource {
+		return cmp.Compare(k.Resource.String(), other.Resource.String())
+	}
+	if k.Namespace != other.Namespace {
+		return cmp.Compare(k.Namespace+"/", other.Namespace+"/")
+	}
+	return cmp.Compare(k.Name, other.Name)
+}
+
+// Entry is an object with its key.
+type Entry struct {
+	Key    Key
+	Object *unstructured.Unstructured
+}
+
+// Change is one write. Old is nil for a creation and New for a removal.
+type Change struct {
+	Revision uint64
+	Key      Key
+	Old, New *unstructured.Unstructured
+}
+
+// Store holds objects. Whatever goes in or comes out is shared and must not
+// be changed. A Store is not safe for concurrent use.
+type Store struct {
+	revision uint64
+	floor    uint64 // no earlier revision can be read, in any table
+	tables   map[schema.GroupResource]*table
+}
+
+// A table holds one resource.
+type table struct {
+	objects map[Key]*unstructured.Unstructured
+	history []Change
+	floor   uint64
+	changed chan struct{} // closed by the next write; nil while nobody waits
+
+	// The last snapshot is kept, so that a paged list sorts once.
+	snapshot   []Entry
+	snapshotAt uint64
+}
+
+// New returns an empty store.
+func New() *Store {
+	return &Store{revision: 1, tables: map[schema.GroupResource]*table{}}
+}
+
+func (s *Store) table(resource schema.GroupResource) *table {
+	t := s.tables[resource]
+	if t == nil {
+		t = &table{objects: map[Key]*unstructured.Unstructured{}}
+		s.tables[resource] = t
+	}
+	return t
+}
+
+// Revision returns the revision of the latest write.
+func (s *Store) Revision() uint64 { return s.revision }
+
+// Get returns the object at key, or nil.
+func (s *Store) Get(key Key) *unstructured.Unstructured {
+	return s.table(key.Resource).objects[key]
+}
+
+// Len returns how many objects a resource has.
+func (s *Store) Len(resource schema.GroupResource) int { return len(s.table(resource).objects) }
+
+// Put stores obj at key and sets its resourceVersion. A nil obj removes the key.
+func (s *Store) Put(key Key, obj *unstructured.Unstructured) Change {
+	t := s.table(key.Resource)
+	s.revision++
+	change := Change{Revision: s.revision, Key: key, Old: t.objects[key], New: obj}
+	if obj == nil {
+		delete(t.objects, key)
+	} else {
+		obj.SetResourceVersion(strconv.FormatUint(s.revision, 10))
+		t.objects[key] = obj
+	}
+	if len(t.history) == 2*MinHistory {
+		t.floor = t.history[MinHistory-1].Revision
+		t.history = slices.Clone(t.history[MinHistory:])
+	}
+	t.history = append(t.history, change)
+	t.wake()
+	return change
+}
+
+// Since returns the changes to a resource after a revision, oldest first.
+// It reports false if some have been forgotten.
+func (s *Store) Since(resource schema.GroupResource, revision uint64) ([]Change, bool) {
+	t := s.table(resource)
+	if revision < max(s.floor, t.floor) {
+		return nil, false
+	}
+	first := sort.Search(len(t.history), func(i int) bool { return t.history[i].Revision > revision })
+	return t.history[first:], true
+}
+
+// At returns a resource's objects as they were at a revision, in key order.
+// It reports false if that revision has been forgotten.
+func (s *Store) At(resource schema.GroupResource, revision uint64) ([]Entry, bool) {
+	later, ok := s.Since(resource, revision)
+	if !ok {
+		return nil, false
+	}
+	t := s.table(resource)
+	if t.snapshotAt == revision {
+		return t.snapshot, true
+	}
+	objects := maps.Clone(t.objects)
+	for _, change := range slices.Backward(later) {
+		objects[change.Key] = change.Old
+	}
+	t.snapshot, t.snapshotAt = make([]Entry, 0, len(objects)), revision
+	for key, obj := range objects {
+		if obj != nil {
+			t.snapshot = append(t.snapshot, Entry{key, obj})
+		}
+	}
+	slices.SortFunc(t.snapshot, func(a, b Entry) int { return a.Key.Compare(b.Key) })
+	return t.snapshot, true
+}
+
+// Keys returns the keys that match, in order.
+func (s *Store) Keys(match func(Key) bool) []Key {
+	var keys []Key
+	for _, t := range s.tables {
+		for key := range t.objects {
+			if match(key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	slices.SortFunc(keys, Key.Compare)
+	return keys
+}
+
+// Changed returns a channel that the next write to a resource closes, as do
+// Wake and Compact.
+func (s *Store) Changed(resource schema.GroupResource) <-chan struct{} {
+	t := s.table(resource)
+	if t.changed == nil {
+		t.changed = make(chan struct{})
+	}
+	return t.changed
+}
+
+// Wake closes every channel that Changed has returned.
+func (s *Store) Wake() {
+	for _, t := range s.tables {
+		t.wake()
+	}
+}
+
+// Compact forgets every revision handed out so far, the latest included.
+func (s *Store) Compact() {
+	s.revision++
+	s.floor = s.revision
+	for _, t := range s.tables {
+		t.history = nil
+	}
+	s.Wake()
+}
+
+func (t *table) wake() {
+	if t.changed != nil {
+		close(t.changed)
+		t.changed = nil
+	}
+}
