@@ -56,9 +56,11 @@ type Controller struct {
 	queue     Queue[types.NamespacedName]
 	seen      *seen // nil without OnGone
 
-	mu      sync.Mutex // guards the rest
-	sources []Source   // the primary's is first; fixed while running
-	running bool
+	mu       sync.Mutex // guards the rest, which does not change while running
+	running  bool
+	sources  []Source // the primary's is first
+	required []*informers.Informer[typed.Object]
+	optional []*optional
 }
 
 // New returns a controller that calls reconcile for each object of an informer.
@@ -164,6 +166,7 @@ func (c *Controller) run(ctx context.Context) error {
 			c.queue.AddBackground(key)
 		}
 		helpers.Go(func() { c.resync(live) })
+		helpers.Go(func() { c.awaitOptional(live) })
 		c.runWorkers(live)
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return err
@@ -197,12 +200,16 @@ func (c *Controller) runWorkers(live context.Context) {
 
 func (c *Controller) resync(ctx context.Context) {
 	for c.opts.Resync > 0 && backoff.Sleep(ctx, c.opts.Resync) == nil {
-		lister, err := c.primary.Lister(ctx)
-		if err != nil {
-			continue // the workers meet the same error, and report it
-		}
-		for _, key := range lister.Keys(labels.Everything()) {
-			c.queue.AddBackground(key)
-		}
+		c.enqueueAll(ctx)
+	}
+}
+
+func (c *Controller) enqueueAll(ctx context.Context) {
+	lister, err := c.primary.Lister(ctx)
+	if err != nil {
+		return // the workers meet the same error, and report it
+	}
+	for _, key := range lister.Keys(labels.Everything()) {
+		c.queue.AddBackground(key)
 	}
 }

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"context"
 	"fmt"
 	"iter"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/engine"
 )
 
 // Informer is an *informers.Informer of any type.
@@ -25,18 +23,23 @@ type Source struct {
 	informer *informers.Informer[typed.Object]
 	keys     func(change Change, add func(types.NamespacedName))
 	filters  []Filter
-	owned    bool
-	optional bool // reconciles go on without it
-	// covered is set if every reconcile comes after the informer's initial list,
-	// whose adds therefore call for none.
-	covered bool
+	role     role
 }
+
+// role is what a source's objects are to a controller.
+type role int
+
+const (
+	mapped role = iota
+	owned
+	reconciled
+)
 
 // Map returns a source that reconciles the keys which keysOf gives for a changed
 // object. For a modification it is called with the old object and with the new,
 // each its own copy. It should be quick, like a lookup in a listers.Index.
 func Map[T typed.Object](inf *informers.Informer[T], keysOf func(T) []types.NamespacedName) Source {
-	return secondary(inf, func(change Change, add func(types.NamespacedName)) {
+	return Source{informer: inf.Untyped(), role: mapped, keys: func(change Change, add func(types.NamespacedName)) {
 		keys := keysOf(change.Object().(T))
 		if change.Type == watch.Modified {
 			keys = slices.Concat(keys, keysOf(change.Old().(T)))
@@ -48,17 +51,11 @@ func Map[T typed.Object](inf *informers.Informer[T], keysOf func(T) []types.Name
 				add(key)
 			}
 		}
-	})
-}
-
-func secondary(inf Informer, keys func(Change, func(types.NamespacedName))) Source {
-	untyped := inf.Untyped()
-	optional := untyped.Status().Optional
-	return Source{informer: untyped, keys: keys, optional: optional, covered: !optional}
+	}}
 }
 
 func (c *Controller) ownSource() Source {
-	return Source{informer: c.primary, keys: func(change Change, add func(types.NamespacedName)) {
+	return Source{informer: c.primary, role: reconciled, keys: func(change Change, add func(types.NamespacedName)) {
 		if change.Type == watch.Added {
 			c.seen.note(change.Key, change.Meta().UID())
 		}
@@ -76,7 +73,7 @@ func (c *Controller) Owns(inf Informer, filters ...Filter) {
 		}
 		return ""
 	}
-	s := secondary(inf, func(change Change, add func(types.NamespacedName)) {
+	keys := func(change Change, add func(types.NamespacedName)) {
 		owner := ownerOf(change.Meta())
 		if owner != "" {
 			add(types.NamespacedName{Namespace: change.Key.Namespace, Name: owner})
@@ -87,9 +84,8 @@ func (c *Controller) Owns(inf Informer, filters ...Filter) {
 		if former := ownerOf(change.OldMeta()); former != "" && former != owner {
 			add(types.NamespacedName{Namespace: change.Key.Namespace, Name: former})
 		}
-	})
-	s.owned = true
-	c.Watch(s, filters...)
+	}
+	c.Watch(Source{informer: inf.Untyped(), role: owned, keys: keys}, filters...)
 }
 
 // Watch reconciles the keys that a source gives. A modification counts only if
@@ -102,12 +98,17 @@ func (c *Controller) Watch(source Source, filters ...Filter) {
 	}
 	source.filters = slices.DeleteFunc(slices.Clone(filters), func(f Filter) bool { return f == nil })
 	c.sources = append(c.sources, source)
+	if source.role != reconciled && source.informer.Status().Optional {
+		c.optional = append(c.optional, &optional{informer: source.informer})
+	} else {
+		c.required = append(c.required, source.informer)
+	}
 }
 
 // check refuses a source whose changes could not reach the right objects.
 func (s Source) check(primary *informers.Informer[typed.Object]) error {
 	theirs, ours := s.informer.Resource(), primary.Resource()
-	if s.owned && ours.Namespaced && !theirs.Namespaced {
+	if s.role == owned && ours.Namespaced && !theirs.Namespaced {
 		return fmt.Errorf("%s are namespaced, so they cannot own the cluster-scoped %s; use Watch and Map",
 			ours.GroupResource(), theirs.GroupResource())
 	}
@@ -115,7 +116,7 @@ func (s Source) check(primary *informers.Informer[typed.Object]) error {
 	switch {
 	case got.Count <= 1:
 		return nil
-	case !s.owned && theirs.GroupResource() == ours.GroupResource() && got == want:
+	case s.role == mapped && theirs.GroupResource() == ours.GroupResource() && got == want:
 		return nil
 	case want.By == informers.ByUID:
 		want.By = informers.ByOwner
@@ -143,7 +144,7 @@ func (c *Controller) follow(s Source, changes iter.Seq2[Change, error]) error {
 			return err
 		case !change.Initial:
 			err = s.route(change, now)
-		case !s.covered:
+		case s.role == reconciled: // each is reconciled after the other informers' initial lists
 			err = s.route(change, later)
 		}
 		if err != nil {
@@ -156,7 +157,7 @@ func (c *Controller) follow(s Source, changes iter.Seq2[Change, error]) error {
 
 func (s Source) route(change Change, add func(types.NamespacedName)) (err error) {
 	defer recoverInto(&err)
-	if change.Type == watch.Modified && (!s.owned || !changedHands(change)) {
+	if change.Type == watch.Modified && (s.role != owned || !changedHands(change)) {
 		for _, passes := range s.filters {
 			if !passes(change) {
 				return nil
@@ -171,24 +172,4 @@ func changedHands(change Change) bool {
 	before, _ := change.OldMeta().Controller()
 	after, _ := change.Meta().Controller()
 	return before.UID != after.UID
-}
-
-// waitCurrent returns once the informers are synced and hold the client's writes.
-func (c *Controller) waitCurrent(ctx context.Context) error {
-	for i := range c.sources {
-		s := &c.sources[i]
-		if s.optional && absent(s.informer.Status()) {
-			continue
-		}
-		if _, err := s.informer.Lister(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// absent reports whether an optional informer is still, or again, without its
-// CRD or its permission.
-func absent(status informers.Status) bool {
-	return status.Optional && !status.Stopped && (!status.Synced || engine.Refused(status.LastError))
 }

@@ -137,6 +137,7 @@ func TestAnOptionalInformerBlocksNothingAndJoinsLater(t *testing.T) {
 	assert.HTTPSuccess(t, controller.Readyz(optional).ServeHTTP, http.MethodGet, "/", nil)
 
 	install()
+	require.Equal(t, "a", receive(t, calls), "the reconcile that can now make its Gadget")
 	gadget := &unstructured.Unstructured{}
 	gadget.SetName("g")
 	require.NoError(t, controller.SetOwner(gadget, owner))
