@@ -31,7 +31,8 @@ type candidate struct {
 // campaign returns once the Lease is this candidate's.
 func (c *candidate) campaign(ctx context.Context) (*tenure, error) {
 	var trouble error
-	for first := true; ; first = false {
+	var refusals engine.Refusals
+	for {
 		t, err := c.try(ctx)
 		switch {
 		case t != nil:
@@ -39,7 +40,7 @@ func (c *candidate) campaign(ctx context.Context) (*tenure, error) {
 		case ctx.Err() != nil:
 		case err == nil, apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 			trouble = nil
-		case first && engine.Refused(err):
+		case c.last == nil && refusals.Final(err):
 			return nil, err
 		default:
 			trouble = err

@@ -23,7 +23,7 @@ var ErrLost = errors.New("leadership lost")
 // Run returns an error that wraps [ErrLost]. Call Run again to stand again.
 //
 // Without having called work, Run returns the cause if ctx ends, and the server's
-// error if that refuses the first attempt.
+// error if that goes on refusing, for some seconds, to show or create the Lease.
 func Run(ctx context.Context, client *rest.Client, opts Options, work func(context.Context) error) error {
 	opts, err := opts.complete()
 	var t *tenure

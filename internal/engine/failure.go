@@ -42,14 +42,14 @@ func Refused(err error) bool {
 	}
 }
 
-// refusals tells a lasting refusal from that of a server which has just
+// Refusals tells a lasting refusal from that of a server which has just
 // started and has not loaded its roles yet.
-type refusals struct{ since time.Time }
+type Refusals struct{ since time.Time }
 
 const refusalGrace = 3 * time.Second
 
-// final notes the outcome of an attempt, and reports whether to give up.
-func (r *refusals) final(err error) bool {
+// Final notes the outcome of an attempt, and reports whether to give up.
+func (r *Refusals) Final(err error) bool {
 	switch {
 	case !Refused(err):
 		r.since = time.Time{}

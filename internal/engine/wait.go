@@ -65,7 +65,7 @@ type waiter struct {
 	object   codec.Object
 	synced   bool
 	trouble  error
-	refusals refusals
+	refusals Refusals
 	finished bool
 	err      error
 }
@@ -91,7 +91,7 @@ func (w *waiter) Apply(event Event) {
 }
 
 func (w *waiter) Report(err error) {
-	if w.trouble = err; w.refusals.final(err) || Refused(err) && !w.synced {
+	if w.trouble = err; w.refusals.Final(err) || Refused(err) && !w.synced {
 		w.finish(err)
 	}
 }

@@ -31,7 +31,7 @@ type Watch struct {
 	version  string // to resume from
 	moved    bool   // this connection has advanced the version
 	pacer    pacer
-	refusals refusals
+	refusals Refusals
 
 	// A watch without a version begins with the objects that exist, in no order
 	// of version and with no mark at their end. While they may still be coming,
@@ -132,7 +132,7 @@ func (w *Watch) reconnect(cause error) error {
 			return ErrTimeUp
 		case !w.deadline.IsZero() && time.Until(w.deadline) <= 0,
 			lostHistory(cause), unreadable(cause), errors.Is(cause, rest.ErrClosed),
-			w.report == nil && w.refusals.final(cause):
+			w.report == nil && w.refusals.Final(cause):
 			return cause
 		}
 		if !prompt {
