@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,9 @@ func (e *Endpoint) WaitGone(ctx context.Context, name string, uid types.UID) err
 	_, err := e.await(ctx, name, func(obj codec.Object) (bool, error) {
 		return obj == nil || uid != "" && obj.GetUID() != uid, nil
 	})
+	if uid != "" && errors.Is(err, rest.ErrNotServed) {
+		return nil // the object was served once, and has gone with its CRD
+	}
 	return e.Explain("wait for the end of", name, err)
 }
 

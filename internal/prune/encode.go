@@ -115,6 +115,9 @@ func (e *encoder) structure(p *plan, v reflect.Value, forced paths) {
 		if err != nil { // in an embedded struct whose pointer is nil
 			value = reflect.Zero(f.Type)
 		}
+		if len(inner) > 0 && f.plan.indirect().elem != nil && value.IsZero() && !inner.endHere() {
+			inner = nil // there are no items for the paths to go on to
+		}
 		if len(inner) == 0 && (err != nil || e.omits(f, value)) {
 			continue
 		}

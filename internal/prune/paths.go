@@ -21,6 +21,11 @@ func (ps paths) member(name string) paths { return ps.follow(name, name) }
 // item returns the paths that go on through an item of a list or map.
 func (ps paths) item(key string) paths { return ps.follow(key, everyItem) }
 
+// endHere reports whether a path names the value itself.
+func (ps paths) endHere() bool {
+	return slices.ContainsFunc(ps, func(path []string) bool { return len(path) == 0 })
+}
+
 func (ps paths) follow(step, alias string) (rest paths) {
 	for _, path := range ps {
 		if len(path) > 0 && (path[0] == step || path[0] == alias) {

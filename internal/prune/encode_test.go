@@ -1,0 +1,130 @@
+package prune
+
+import (
+	"encoding/json"
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/randfill"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+)
+
+func pruned(t *testing.T, obj any, rule Rule, zero ...string) string {
+	t.Helper()
+	data, err := JSON(obj, rule, zero)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestBuiltInKindsLoseExactlyTheirZeroFields(t *testing.T) {
+	for want, obj := range map[string]any{
+		`{"metadata":{"labels":{"a":""}}}`:    &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"a": ""}}},
+		`{"spec":{"replicas":0}}`:             &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(0))}},
+		`{"spec":{"ports":[{"port":80}]}}`:    &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}},
+		`{"spec":{"ingress":[{}]}}`:           &networkingv1.NetworkPolicy{Spec: networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{}}}},
+		`{}`:                                  &rbacv1.Role{},
+		`{"rules":[]}`:                        &rbacv1.Role{Rules: []rbacv1.PolicyRule{}},
+		`{"rules":[{"apiGroups":[""]}]}`:      &rbacv1.Role{Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}}}},
+		`{"name":"a","emptyDir":{}}`:          &corev1.Volume{Name: "a", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		`{"data":{"empty":"","full":"YQ=="}}`: &corev1.Secret{Data: map[string][]byte{"empty": nil, "full": []byte("a")}},
+		`{"limits":{"cpu":"0"}}`:              &corev1.ResourceRequirements{Limits: corev1.ResourceList{"cpu": {}}},
+	} {
+		assert.JSONEq(t, want, pruned(t, obj, ZeroValues))
+	}
+}
+
+func TestAPrunedObjectDecodesAsThePlainOneDoes(t *testing.T) {
+	filler := randfill.NewWithSeed(1).NilChance(0.4).NumElements(1, 2).Funcs(
+		func(q *resource.Quantity, c randfill.Continue) {
+			*q = *resource.NewMilliQuantity(c.Int63n(3), resource.DecimalSI)
+		},
+		func(n *int32, c randfill.Continue) { *n = c.Int31n(2) },
+		func(f *metav1.FieldsV1, _ randfill.Continue) { *f = metav1.FieldsV1{} },
+	)
+	for _, sample := range []any{corev1.Pod{}, corev1.Service{}, corev1.Node{}, appsv1.StatefulSet{}, batchv1.CronJob{}, networkingv1.NetworkPolicy{}} {
+		normal := func(data []byte) string {
+			decoded := reflect.New(reflect.TypeOf(sample)).Interface()
+			require.NoError(t, json.Unmarshal(data, decoded))
+			data, err := json.Marshal(decoded)
+			require.NoError(t, err)
+			return string(data)
+		}
+		for range 50 {
+			obj := reflect.New(reflect.TypeOf(sample)).Interface()
+			filler.Fill(obj)
+			plain, err := json.Marshal(obj)
+			require.NoError(t, err)
+			for _, rule := range []Rule{ZeroValues, Tags} {
+				require.Equal(t, normal(plain), normal([]byte(pruned(t, obj, rule))))
+			}
+		}
+	}
+}
+
+type custom struct {
+	Required int                  `json:"required"`
+	Optional bool                 `json:"optional,omitempty"`
+	List     []custom             `json:"list"`
+	Empty    []string             `json:"empty,omitempty"`
+	ByName   map[string]*custom   `json:"byName"`
+	Status   struct{ Next *int }  `json:"status,omitempty"`
+	Port     intstr.IntOrString   `json:"port,omitempty"`
+	When     metav1.Time          `json:"when"`
+	Since    metav1.Time          `json:"since,omitzero"`
+	Raw      runtime.RawExtension `json:"raw"`
+	Any      any                  `json:"any"`
+	Count    int64                `json:"count,string,omitempty"`
+	Ratio    float64              `json:"ratio,omitzero"`
+	Next     *custom              `json:"next"`
+}
+
+func TestCustomKindsFollowTheirTagsAndLoseTheirNulls(t *testing.T) {
+	assert.JSONEq(t, `{"required":0}`, pruned(t, &custom{Empty: []string{}}, Tags))
+	assert.JSONEq(t, `{"required":0,"list":[{"required":0}],"byName":{},"raw":{"a":null},"any":{"b":[1,null]},"count":"3","ratio":0.5}`,
+		pruned(t, &custom{
+			List: []custom{{}}, ByName: map[string]*custom{"none": nil}, Raw: runtime.RawExtension{Raw: []byte(`{ "a": null }`)},
+			Any: map[string]any{"b": []any{1, nil}}, Count: 3, Ratio: 0.5,
+		}, Tags))
+}
+
+func TestValuesWithNoJSONAreRefused(t *testing.T) {
+	loop := &custom{}
+	loop.Next = loop
+	for _, obj := range []*custom{loop, {Raw: runtime.RawExtension{Raw: []byte(`1, "forged": 2`)}}, {Any: func() {}}} {
+		_, err := JSON(obj, Tags, nil)
+		require.Error(t, err)
+	}
+}
+
+func BenchmarkJSON(b *testing.B) {
+	labels := map[string]string{"app": "web", "tier": "front"}
+	obj := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web", Labels: labels}, Spec: appsv1.DeploymentSpec{
+		Replicas: new(int32(2)), Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{
+			Name: "web", Image: "web:1", Ports: []corev1.ContainerPort{{ContainerPort: 80}}, Env: []corev1.EnvVar{{Name: "MODE", Value: "fast"}},
+			Resources: corev1.ResourceRequirements{Limits: corev1.ResourceList{"cpu": resource.MustParse("1")}},
+		}}}},
+	}}
+	b.Run("pruned", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = JSON(obj, ZeroValues, nil)
+		}
+	})
+	b.Run("plain", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = codec.MarshalJSON(obj)
+		}
+	})
+}
