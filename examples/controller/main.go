@@ -1,0 +1,59 @@
+// Controller keeps a Secret with a random password beside each ConfigMap that has
+// the label example.com/password, in the namespace of the current context.
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeskiff/skiff/clientset"
+	"github.com/kubeskiff/skiff/controller"
+	"github.com/kubeskiff/skiff/informers"
+	"github.com/kubeskiff/skiff/rest"
+)
+
+func main() {
+	cfg, err := rest.LoadConfig(rest.LoadOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	cs, err := clientset.NewForConfig(cfg)
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if err := passwords(context.Background(), cs, cfg.Namespace).Run(ctx); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func passwords(ctx context.Context, cs *clientset.Clientset, namespace string) *controller.Controller {
+	apps := informers.Start(ctx, cs.CoreV1().ConfigMaps(namespace), informers.Options{LabelSelector: "example.com/password"})
+	secrets := informers.StartMetadata(ctx, cs.CoreV1().Secrets(namespace), informers.Options{})
+
+	c := controller.New(apps, func(ctx context.Context, app *corev1.ConfigMap) (done controller.Result, _ error) {
+		cached, err := secrets.Lister(ctx)
+		if err != nil || app.DeletionTimestamp != nil {
+			return done, err
+		}
+		if _, err := cached.Namespace(app.Namespace).Get(app.Name); !apierrors.IsNotFound(err) {
+			return done, err
+		}
+		secret := &corev1.Secret{Data: map[string][]byte{"password": []byte(rand.Text())}}
+		secret.Name = app.Name
+		if err := controller.SetOwner(secret, app); err != nil {
+			return done, err
+		}
+		_, err = cs.CoreV1().Secrets(app.Namespace).Create(ctx, secret, rest.CreateOptions{})
+		return done, err
+	}, controller.Options{Workers: 4})
+	c.Owns(secrets)
+	return c
+}
