@@ -1,0 +1,85 @@
+package controller_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"net/http"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeskiff/skiff/clientset"
+	"github.com/kubeskiff/skiff/controller"
+	"github.com/kubeskiff/skiff/informers"
+)
+
+var cs *clientset.Clientset
+
+func reconcile(context.Context, *appsv1.ReplicaSet) (controller.Result, error) {
+	return controller.Result{}, nil
+}
+
+func Example() {
+	ctx := context.Background()
+
+	sets := informers.Start(ctx, cs.AppsV1().ReplicaSets(""), informers.Options{})
+	pods := informers.Start(ctx, cs.CoreV1().Pods(""), informers.Options{})
+	http.Handle("/healthz", controller.Healthz(sets, pods))
+	http.Handle("/readyz", controller.Readyz(sets, pods))
+
+	c := controller.New(sets, reconcile, controller.Options{Workers: 4, Filter: controller.GenerationChanged})
+	c.Owns(pods)
+	if err := c.Run(ctx); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// This is the second of three replicas.
+func Example_sharded() {
+	ctx, index := context.Background(), 1
+
+	sets := informers.Start(ctx, cs.AppsV1().ReplicaSets(""), informers.Options{
+		Shard: informers.Shard{Index: index, Count: 3, By: informers.ByUID},
+	})
+	pods := informers.Start(ctx, cs.CoreV1().Pods(""), informers.Options{
+		Shard: informers.Shard{Index: index, Count: 3, By: informers.ByOwner},
+	})
+	c := controller.New(sets, reconcile, controller.Options{})
+	c.Owns(pods)
+
+	if err := c.Run(ctx); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleFilter() {
+	ctx := context.Background()
+	sets := informers.Start(ctx, cs.AppsV1().ReplicaSets(""), informers.Options{})
+	pods := informers.Start(ctx, cs.CoreV1().Pods(""), informers.Options{})
+	c := controller.New(sets, reconcile, controller.Options{})
+
+	phaseChanged := func(change controller.Change) bool {
+		return change.OldView().(*corev1.Pod).Status.Phase != change.View().(*corev1.Pod).Status.Phase
+	}
+	c.Owns(pods, controller.AnyOf(controller.LabelsChanged, phaseChanged))
+}
+
+func ExampleQueue() {
+	var queue controller.Queue[string]
+	queue.AddBackground("old")
+	queue.Add("new")
+	queue.Add("new")
+
+	for queue.Status().Waiting > 0 {
+		key, err := queue.Get(context.Background())
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(key)
+		queue.Done(key)
+	}
+	// Output:
+	// new
+	// old
+}
