@@ -1,0 +1,3 @@
+// Package apply compares Skiff's server-side apply with client-go's apply
+// configurations, and its manifests with kubectl, on a real server.
+package apply
