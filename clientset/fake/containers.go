@@ -8,7 +8,8 @@ import (
 )
 
 // SetLogs sets a container's log. It is served while the pod exists and has
-// that container, as if the container had exited: following it ends with the text.
+// that container. A client that follows the log gets what later calls add to
+// the text, until the pod is gone or its status says that the container has ended.
 func (s *Server) SetLogs(namespace, pod, container, text string) {
 	s.handler.SetLogs(namespace, pod, container, text)
 }

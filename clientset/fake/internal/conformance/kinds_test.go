@@ -150,8 +150,8 @@ func TestDeletingACRDDeletesItsObjects(t *testing.T) {
 	})
 }
 
-// Whatever both serve, they must describe alike, and select by the same fields.
-func TestDiscoveryAndFieldLabelsAgree(t *testing.T) {
+// Whatever both serve, they must describe, update and select alike.
+func TestBuiltinKindsAgree(t *testing.T) {
 	genuine, imitation := servers(t)
 	described := func(client *rest.Client, prefix, plural string) (entries []string) {
 		var list metav1.APIResourceList
@@ -180,6 +180,13 @@ func TestDiscoveryAndFieldLabelsAgree(t *testing.T) {
 		if kind.Verbs[len(kind.Verbs)-1] != "watch" {
 			continue
 		}
+		if kind.Namespaced {
+			prefix += "/namespaces/$NS"
+		}
+		// The real server may go on to find the object invalid.
+		code, _ := want.do("PUT", prefix+"/"+kind.Plural+"/missing?dryRun=All", `metadata: {name: missing}`)
+		assert.Equal(t, code != 404, kind.CreateOnUpdate, "%s is created by an update: %d", kind.GroupVersionKind, code)
+
 		labels := []string{"metadata.name", "metadata.namespace", "spec.unknown"}
 		for label := range kind.Fields {
 			labels = append(labels, label)

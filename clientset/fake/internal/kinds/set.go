@@ -70,7 +70,7 @@ func (s Set) Plus(k *Kind) Set { return Set{append(slices.Clip(s.custom), k)} }
 func (s Set) All() iter.Seq[*Kind] {
 	return func(yield func(*Kind) bool) {
 		for _, k := range builtins() {
-			replaced := slices.ContainsFunc(s.custom, func(c *Kind) bool { return c.Resource() == k.Resource() })
+			replaced := slices.ContainsFunc(s.custom, func(c *Kind) bool { return c.GroupVersionKind == k.GroupVersionKind })
 			if !replaced && !yield(k) {
 				return
 			}

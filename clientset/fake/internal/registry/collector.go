@@ -25,9 +25,8 @@ func (r *Registry) CollectGarbage() {
 	r.mu.Lock()
 	defer r.unlock()
 	r.collector = &collector{keys: map[types.UID]store.Key{}, dependents: map[types.UID]sets.Set[store.Key]{}}
-	r.pending = r.store.Keys(func(store.Key) bool { return true })
-	for _, key := range r.pending {
-		r.collector.notice(store.Change{Key: key, New: r.store.Get(key)})
+	for _, key := range r.store.Keys(func(store.Key) bool { return true }) {
+		r.enqueue(r.collector.notice(store.Change{Key: key, New: r.store.Get(key)})...)
 	}
 }
 
@@ -109,8 +108,24 @@ func (r *Registry) followOwners(key store.Key, obj *Object) {
 	case slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return !lost.Has(owner.UID) }):
 		r.disown(key, func(owner metav1.OwnerReference) bool { return lost.Has(owner.UID) })
 	default:
+		if policy == metav1.DeletePropagationForeground {
+			r.breakCycle(key, obj)
+		}
 		r.remove(key, policy)
 	}
+}
+
+// breakCycle keeps an object from blocking its owners if one of its own
+// dependents is already waiting, since they might then wait for each other.
+func (r *Registry) breakCycle(key store.Key, obj *Object) {
+	if !slices.ContainsFunc(r.collector.dependentsOf(obj), func(k store.Key) bool { return awaitsDependents(r.store.Get(k)) }) {
+		return
+	}
+	r.amend(key, func(obj *Object) {
+		for _, owner := range items(obj, "metadata", "ownerReferences") {
+			owner["blockOwnerDeletion"] = false
+		}
+	})
 }
 
 // canLookUp reports whether a real collector could tell that an owner is gone.

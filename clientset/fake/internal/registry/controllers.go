@@ -21,12 +21,21 @@ func (r *Registry) notice(change store.Change) {
 	switch key := change.Key; {
 	case key.Resource == definitions:
 		r.serve(change)
-		r.pending = append(r.pending, key)
+		r.enqueue(key)
 	case change.New == nil && r.store.Len(key.Resource) == 0:
-		r.pending = append(r.pending, store.Key{Resource: definitions, Name: key.Resource.String()})
+		r.enqueue(store.Key{Resource: definitions, Name: key.Resource.String()})
 	}
 	if r.collector != nil {
-		r.pending = append(r.pending, r.collector.notice(change)...)
+		r.enqueue(r.collector.notice(change)...)
+	}
+}
+
+func (r *Registry) enqueue(keys ...store.Key) {
+	for _, key := range keys {
+		if !r.queued.Has(key) {
+			r.queued.Insert(key)
+			r.pending = append(r.pending, key)
+		}
 	}
 }
 
@@ -35,6 +44,7 @@ func (r *Registry) settle() {
 	for len(r.pending) > 0 {
 		key := r.pending[0]
 		r.pending = r.pending[1:]
+		r.queued.Delete(key)
 		if crd := r.store.Get(key); crd != nil && key.Resource == definitions {
 			r.syncDefinition(key, crd)
 		}

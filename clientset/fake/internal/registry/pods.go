@@ -27,7 +27,7 @@ func action[T any](w *Write, pod Target) (*T, error) {
 		return nil, err
 	}
 	w.Target, w.Name = pod, obj.GetName()
-	return as[T](obj)
+	return As[T](obj)
 }
 
 func (r *Registry) podsIn(namespace string) Target {
@@ -162,7 +162,7 @@ func (r *Registry) spendBudget(pod *Object, dryRun bool) error {
 func (r *Registry) budgetOf(pod *Object) (found *policyv1.PodDisruptionBudget, err error) {
 	entries, _ := r.store.At(budgets, r.store.Revision())
 	for _, entry := range entries {
-		budget, err := as[policyv1.PodDisruptionBudget](entry.Object)
+		budget, err := As[policyv1.PodDisruptionBudget](entry.Object)
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeskiff/skiff/clientset/fake/internal/kinds"
 	"github.com/kubeskiff/skiff/clientset/fake/internal/store"
@@ -36,13 +37,14 @@ type Registry struct {
 	mu        sync.Mutex // guards everything below
 	kinds     kinds.Set
 	store     *store.Store
-	collector *collector  // nil until garbage collection is enabled
-	pending   []store.Key // what the controllers have yet to look at
+	collector *collector          // nil until garbage collection is enabled
+	pending   []store.Key         // what the controllers have yet to look at
+	queued    sets.Set[store.Key] // the same, to keep each key there once
 }
 
 // New returns a registry that holds the namespaces of a new cluster.
 func New(served kinds.Set) *Registry {
-	r := &Registry{kinds: served, store: store.New()}
+	r := &Registry{kinds: served, store: store.New(), queued: sets.New[store.Key]()}
 	kind := served.ByResource(namespaces.WithVersion("v1"))
 	for _, name := range []string{"default", "kube-node-lease", "kube-public", "kube-system"} {
 		namespace := kind.Empty()
@@ -127,8 +129,8 @@ func (r *Registry) unlock() {
 	r.settle()
 }
 
-// as returns a copy of obj as a Go type.
-func as[T any](obj *Object) (*T, error) {
+// As returns a copy of obj as a Go type.
+func As[T any](obj *Object) (*T, error) {
 	value := new(T)
 	return value, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, value)
 }

@@ -48,7 +48,7 @@ func selectorOf(kind *kinds.Kind, obj *Object) (string, error) {
 	if set, ok, _ := unstructured.NestedStringMap(obj.Object, kind.Scale.Selector...); ok {
 		return labels.Set(set).String(), nil
 	}
-	structured, err := as[metav1.LabelSelector](&Object{Object: content})
+	structured, err := As[metav1.LabelSelector](&Object{Object: content})
 	if err != nil {
 		return "", err
 	}

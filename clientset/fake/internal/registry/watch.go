@@ -4,6 +4,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeskiff/skiff/clientset/fake/internal/kinds"
 )
 
 // Event is one change that a watch reports.
@@ -105,6 +107,13 @@ func (c *Cursor) Bookmark() Event {
 	obj := c.target.Kind.Empty()
 	obj.SetResourceVersion(formatRevision(c.revision))
 	return Event{watch.Bookmark, obj}
+}
+
+// Changed returns a channel that is closed by the next write to a kind, or sooner.
+func (r *Registry) Changed(kind *kinds.Kind) <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.store.Changed(kind.Storage())
 }
 
 // Compact forgets all history, which expires every watch and continue token.

@@ -25,13 +25,14 @@ type Handler struct {
 	mu      sync.Mutex    // guards the fields below
 	dropped chan struct{} // closed to end the watches that are open
 	logs    map[container]string
+	logged  chan struct{} // closed when a log is set
 	exec    func(context.Context, Exec) int
 }
 
 // New returns a handler that shows each request to admit first. An error from
 // admit is the reply.
 func New(r *registry.Registry, admit func(*Request) error) *Handler {
-	return &Handler{registry: r, admit: admit, dropped: make(chan struct{}), logs: map[container]string{}}
+	return &Handler{registry: r, admit: admit, dropped: make(chan struct{}), logs: map[container]string{}, logged: make(chan struct{})}
 }
 
 var errNoSuchPath = registry.Failure(http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource")
