@@ -230,11 +230,11 @@ func startAndSync(t testing.TB) {
 	require.Equal(t, 1, lister.Len())
 }
 
-// Allocations stand in for time, which a loaded machine distorts. Parsing the
-// schemas or the table of kinds again would take several times as many.
+// Allocations stand in for time, which a loaded machine distorts. A server and
+// an informer take about 900, as long as servers share their kinds and schemas.
 func TestALaterServerIsCheapAndLeavesNothingRunning(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	require.Less(t, testing.AllocsPerRun(20, func() { startAndSync(t) }), 4000.0)
+	require.Less(t, testing.AllocsPerRun(20, func() { startAndSync(t) }), 2000.0)
 }
 
 func BenchmarkServerWithSyncedInformer(b *testing.B) {

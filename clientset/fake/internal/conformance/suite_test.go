@@ -81,6 +81,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		s.want(422, "POST", configMaps+"?dryRun=Some", `metadata: {name: b}`)
 		s.want(405, "POST", "/api/v1/configmaps", `metadata: {name: b}`)
 		s.want(400, "POST", widgets, `metadata: {name: b}`)
+		s.want(422, "POST", widgets, widget("name: Not_DNS", ""))
 		s.want(400, "PUT", configMaps+"/a", `metadata: {name: b}`)
 		s.want(404, "PUT", configMaps+"/b", `metadata: {name: b}`)
 		s.want(404, "GET", configMaps+"/a/status", "")

@@ -140,7 +140,7 @@ func (r *Registry) name(t Target, obj *Object) string {
 // kinds. For a new object, old is nil.
 func (r *Registry) admit(kind *kinds.Kind, obj, old *Object) (*Object, error) {
 	path := field.NewPath("metadata")
-	errs := validation.ValidateObjectMetaAccessor(obj, kind.Namespaced, validName, path)
+	errs := validation.ValidateObjectMetaAccessor(obj, kind.Namespaced, nameRule(kind), path)
 	if old != nil {
 		errs = append(errs, validation.ValidateObjectMetaAccessorUpdate(obj, old, path)...)
 	}
@@ -155,11 +155,18 @@ func (r *Registry) admit(kind *kinds.Kind, obj, old *Object) (*Object, error) {
 	return kind.Normalize(obj.Object)
 }
 
-func validName(name string, prefix bool) []string {
-	if prefix {
-		return content.IsPathSegmentPrefix(name)
+// nameRule returns the rule that all custom kinds share, or the least that a
+// built-in kind asks.
+func nameRule(kind *kinds.Kind) validation.ValidateNameFunc {
+	return func(name string, prefix bool) []string {
+		switch {
+		case kind.Custom():
+			return validation.NameIsDNSSubdomain(name, prefix)
+		case prefix:
+			return content.IsPathSegmentPrefix(name)
+		}
+		return content.IsPathSegmentName(name)
 	}
-	return content.IsPathSegmentName(name)
 }
 
 // Update replaces an object, and reports whether it had to create it.
