@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeskiff/skiff/internal/backoff"
 	"github.com/kubeskiff/skiff/internal/process"
 )
 
@@ -221,11 +222,4 @@ func freePort() (string, error) {
 }
 
 // pause waits between two polls.
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(100 * time.Millisecond):
-		return nil
-	}
-}
+func pause(ctx context.Context) error { return backoff.Sleep(ctx, 100*time.Millisecond) }

@@ -104,7 +104,7 @@ func (w *wire) keepAlive(ping func()) {
 		sent, pongs := w.sent.Swap(0), w.pongs.Swap(0)
 		backlog += sent
 		answered = streak(answered, pongs > 0 && sent == 0)
-		unanswered = streak(unanswered, quiet)
+		unanswered = streak(unanswered, pongs == 0 && quiet)
 		if answered >= patience {
 			backlog = 0
 		}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeskiff/skiff/internal/backoff"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -145,16 +146,8 @@ func (l *log) judge(err error) error {
 		} else if time.Now().After(deadline) {
 			return errors.New("the log ended while the container is still running; LogOptions.Resume would reopen it")
 		}
-		if err := l.sleep(statusPoll); err != nil {
+		if err := backoff.Sleep(l.ctx, statusPoll); err != nil {
 			return err
 		}
 	}
-}
-
-func (l *log) sleep(d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-l.ctx.Done():
-	}
-	return l.ctx.Err()
 }

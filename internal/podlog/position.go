@@ -36,6 +36,9 @@ func (p *position) advance(stamp time.Time, piece []byte) []byte {
 		}
 	}
 	p.replaying = false
+	if len(piece) == 0 {
+		return nil // a run starts with its first byte
+	}
 	if !stamp.Equal(p.stamp) {
 		p.stamp, p.delivered = stamp, 0
 		p.anchor = append(p.anchor[:0], piece[:min(len(piece), anchorBytes)]...)

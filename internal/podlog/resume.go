@@ -6,19 +6,14 @@ import (
 	"errors"
 	"io"
 	"math"
-	"math/rand/v2"
 	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeskiff/skiff/internal/backoff"
 	"github.com/kubeskiff/skiff/rest"
-)
-
-const (
-	firstPause   = 100 * time.Millisecond
-	longestPause = 5 * time.Second
 )
 
 // A resumer follows one run of a container across any number of replies.
@@ -34,7 +29,7 @@ type resumer struct {
 	ended   error  // why the reply did, once ready is delivered
 
 	final bool // the reply was opened after the container had finished
-	pause time.Duration
+	pause backoff.Backoff
 }
 
 // stamped returns the options that a resumer sends. It needs timestamps, and
@@ -46,6 +41,7 @@ func stamped(o rest.LogOptions) rest.LogOptions {
 
 func newResumer(l *log) *resumer {
 	r := &resumer{log: l, lines: bufio.NewReaderSize(l.body, 32<<10), allowed: math.MaxInt64}
+	r.pause = backoff.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second}
 	if limit := l.options.LimitBytes; limit != nil {
 		r.allowed = *limit
 	}
@@ -102,7 +98,7 @@ func (r *resumer) readPiece() {
 	if r.stamp.IsZero() {
 		r.ready = piece // the node's own words, such as an error
 	} else if r.ready = r.position.advance(r.stamp, piece[hide:]); len(r.ready) > 0 {
-		r.pause = 0
+		r.pause.Reset()
 	}
 }
 
@@ -117,11 +113,9 @@ func (r *resumer) reopen() (done bool, err error) {
 		r.source.Warn("reopening an interrupted log", r.ended)
 	}
 	for {
-		if err := r.sleep(r.pause/2 + rand.N(r.pause/2+1)); err != nil {
+		if err := r.pause.Wait(r.ctx); err != nil {
 			return true, err
 		}
-		r.pause = min(max(2*r.pause, firstPause), longestPause)
-
 		fate, err := r.fate(r.ctx)
 		switch {
 		case err != nil:
