@@ -51,7 +51,11 @@ func (c Copier) To(ctx context.Context, local, remote string) error {
 	}()
 	err = c.tar(ctx, r, nil, "-xmf", "-", "-C", dir)
 	r.Close()
-	return cmp.Or(err, <-packed)
+	// tar may finish without reading all of the archive's final padding.
+	if packErr := <-packed; err == nil && !errors.Is(packErr, io.ErrClosedPipe) {
+		return packErr
+	}
+	return err
 }
 
 // From makes local a copy of remote, in the container. If remote is a link, as
@@ -116,7 +120,7 @@ func (c Copier) tar(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	err := Exec(ctx, c.Client, c.Path, rest.ExecOptions{
 		Command: append([]string{"tar"}, args...), Container: c.Container, Stdin: stdin, Stdout: stdout, Stderr: &stderr,
 	})
-	if _, exited := errors.AsType[*rest.ExitError](err); exited {
+	if err != nil && len(stderr) > 0 {
 		return fmt.Errorf("run tar in the container: %w: %s", err, strings.TrimSpace(string(stderr)))
 	} else if err != nil {
 		return fmt.Errorf("run tar in the container: %w", err)
