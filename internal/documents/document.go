@@ -1,10 +1,10 @@
 package documents
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -72,14 +72,16 @@ func Read(r io.Reader, name string) ([]Document, error) {
 	return objects, nil
 }
 
+var startsLikeJSON = regexp.MustCompile(`^\s*(\[|\{\s*["}])`)
+
 // parse returns the JSON and the line of each document in data.
 func parse(data []byte) ([]Document, error) {
-	if text := bytes.TrimSpace(data); len(text) == 0 || text[0] != '{' && text[0] != '[' {
+	if !startsLikeJSON.Match(data) {
 		return parseYAML(data)
 	}
 	values, err := parseJSON(data)
 	if err != nil && !errors.Is(err, errTooDeep) {
-		// YAML in flow style starts like JSON.
+		// It may be YAML in flow style, or JSON documents with --- between them.
 		if values, yamlErr := parseYAML(data); yamlErr == nil {
 			return values, nil
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,7 +26,7 @@ func parseYAML(data []byte) ([]Document, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return values, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("document %d: %w", len(values)+1, err)
+			return nil, fmt.Errorf("document %d: %w%s", len(values)+1, err, hint(data))
 		}
 		root, start := document.Content[0], len(c.out)
 		if err := c.value(root, place{}); err != nil {
@@ -33,6 +34,20 @@ func parseYAML(data []byte) ([]Document, error) {
 		}
 		values = append(values, Document{Line: root.Line, JSON: c.out[start:len(c.out):len(c.out)]})
 	}
+}
+
+// pasted matches what copying from a page or an editor leaves in a file.
+var pasted = regexp.MustCompile("(?m)^ *(?:(\t)|(```)|(//)|[\\w.-]*:?(\u00a0))")
+
+// hint points to a likely cause of a syntax error, which the parser's own message rarely names.
+func hint(data []byte) string {
+	match := pasted.FindSubmatchIndex(data)
+	for i, cause := range []string{"a tab in its indentation", "a Markdown fence", "a // comment", "a no-break space"} {
+		if match != nil && match[2*i+2] >= 0 {
+			return fmt.Sprintf(" (line %d has %s)", 1+bytes.Count(data[:match[0]], []byte("\n")), cause)
+		}
+	}
+	return ""
 }
 
 // A converter turns YAML nodes into JSON.
