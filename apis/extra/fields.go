@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
@@ -23,7 +24,8 @@ func (f Fields) DeepCopy() Fields {
 }
 
 // options are those of Kubernetes: encoding/json's, but keys match exactly.
-var options = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.MatchCaseInsensitiveNames(false))
+var options = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.MatchCaseInsensitiveNames(false),
+	jsonv1.ReportErrorsWithLegacySemantics(false))
 
 // Marshal encodes a struct and its extra members as one object. It is for
 // generated code.
@@ -44,23 +46,42 @@ func Marshal[T any](declared T, extra Fields) ([]byte, error) {
 	return jsonv2.Marshal(members, options)
 }
 
-// Unmarshal decodes an object into a struct that has fields for the given keys,
-// and its other members and its nulls into extra. It is for generated code.
-func Unmarshal[T any](data []byte, declared *T, extra *Fields, keys ...string) error {
-	if err := jsonv2.Unmarshal(data, declared, options); err != nil {
+// Decoder is the source of an UnmarshalJSONFrom method.
+type Decoder = jsontext.Decoder
+
+// Unmarshal lets encoding/json use an UnmarshalJSONFrom method. It is for
+// generated code.
+func Unmarshal(data []byte, into jsonv2.UnmarshalerFrom) error {
+	return jsonv2.Unmarshal(data, into, options)
+}
+
+// Decode reads an object into a struct that has fields for the given keys, and
+// its other members and its nulls into extra. It is for generated code.
+func Decode[T any](dec *Decoder, declared *T, extra *Fields, keys ...string) error {
+	data, err := dec.ReadValue()
+	if err != nil {
 		return err
 	}
-	var members Fields
-	if err := jsonv2.Unmarshal(data, &members, options); err != nil {
+	var others Fields
+	if err := jsonv2.Unmarshal(data, &others, dec.Options()); err != nil {
 		return err
 	}
+	own := Fields{}
 	for _, key := range keys {
-		if string(members[key]) != "null" {
-			delete(members, key)
+		if value, ok := others[key]; ok {
+			own[key] = value
+			if string(value) != "null" {
+				delete(others, key)
+			}
 		}
 	}
-	if *extra = members; len(members) == 0 {
-		*extra = nil
+	if *extra = nil; len(others) > 0 {
+		// The decoder may be watching for fields that a type would lose. It
+		// must see those further down, but not these, which are kept.
+		*extra = others
+		if data, err = jsonv2.Marshal(own, options); err != nil {
+			return err
+		}
 	}
-	return nil
+	return jsonv2.Unmarshal(data, declared, dec.Options())
 }

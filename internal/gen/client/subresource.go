@@ -98,7 +98,7 @@ func (w writer) subresourceMethod(name string, s subresource, verb string, names
 	if verb == "Get" {
 		parameters, arguments, doc = "name string", "name", fmt.Sprintf("reads the named object's %s subresource.", name)
 	} else if s.method != "" {
-		method, parameters, arguments = s.method, "obj "+body, "obj.Name, obj"
+		method, parameters, arguments = s.method, "obj "+body, "obj.GetName(), obj"
 	}
 	results, statement := "("+body+", error)", "return %s"
 	if s.statusOnly {

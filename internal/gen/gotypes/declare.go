@@ -15,7 +15,9 @@ const (
 	MethodsFile = "methods_gen.go"
 )
 
-const extraPackage = source.Module + "/apis/extra"
+func extra(name string) source.Name {
+	return source.Name{Path: source.Module + "/apis/extra", Name: name}
+}
 
 func meta(name string) source.Name { return source.Name{Path: source.Meta, Name: name} }
 
@@ -59,7 +61,7 @@ func typeDoc(t *model.Type) string {
 
 // startWith puts a Go name in place of the word that a description starts with.
 func startWith(name, word, description string) (doc string, ok bool) {
-	first, rest, _ := strings.Cut(description, " ")
+	first, rest, _ := strings.Cut(strings.ReplaceAll(description, "\u00a0", " "), " ")
 	if rest != "" && strings.EqualFold(strings.Trim(first, "`"), word) {
 		return name + " " + rest, true
 	}
@@ -103,7 +105,7 @@ func declareStruct(f *source.File, t *model.Type) {
 		}
 		f.Line("")
 		f.Comment(doc)
-		f.Line("%s %s `json:\"-\"`", t.Extra, source.Name{Path: extraPackage, Name: "Fields"})
+		f.Line("%s %s `json:\"-\"`", t.Extra, extra("Fields"))
 	}
 	f.Line("}\n")
 }

@@ -38,10 +38,12 @@ func jsonMethods(f *source.File, t *model.Type) {
 	}
 	f.Line("// MarshalJSON encodes the fields, and the members in %s.", t.Extra)
 	f.Line("func (in %s) MarshalJSON() ([]byte, error) {\ntype fields %[1]s", t.Name)
-	f.Line("return %s(fields(in), in.%s)\n}\n", source.Name{Path: extraPackage, Name: "Marshal"}, t.Extra)
+	f.Line("return %s(fields(in), in.%s)\n}\n", extra("Marshal"), t.Extra)
 	f.Line("// UnmarshalJSON decodes the fields, and keeps the other members in %s.", t.Extra)
-	f.Line("func (in *%s) UnmarshalJSON(data []byte) error {\ntype fields %[1]s", t.Name)
-	f.Line("return %s(data, (*fields)(in), &in.%s,", source.Name{Path: extraPackage, Name: "Unmarshal"}, t.Extra)
+	f.Line("func (in *%s) UnmarshalJSON(data []byte) error {\nreturn %s(data, in)\n}\n", t.Name, extra("Unmarshal"))
+	f.Line("// UnmarshalJSONFrom is UnmarshalJSON for the decoder that Skiff uses.")
+	f.Line("func (in *%s) UnmarshalJSONFrom(dec *%s) error {\ntype fields %[1]s", t.Name, extra("Decoder"))
+	f.Line("return %s(dec, (*fields)(in), &in.%s,", extra("Decode"), t.Extra)
 	for line := range slices.Chunk(keys, 6) {
 		f.Line("%s,", strings.Join(line, ", "))
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/kubeskiff/skiff/internal/gen/api"
 	"github.com/kubeskiff/skiff/internal/gen/schema"
@@ -16,6 +17,9 @@ var resourcePath = regexp.MustCompile(`^/(?:api|apis/([^/{]+))/([^/{]+)(/watch)?
 type route struct {
 	group, version, plural, subresource string
 	watch, namespaced, named            bool
+	// listWatches says that a list's watch parameter can be believed. A server
+	// shows it on every list, but has /watch/ paths only where they work.
+	listWatches bool
 }
 
 // verb returns what an HTTP method means on the route, if anything.
@@ -41,6 +45,7 @@ func readPaths(paths *schema.Node, definitions []*schema.Node, opts Options) (ki
 		}
 	}
 	found := map[string]*Kind{}
+	listWatches := !slices.ContainsFunc(paths.Members(), func(path *schema.Node) bool { return strings.Contains(path.Key, "/watch/") })
 	// Sorted, the paths of a resource come before those of its subresources.
 	for _, path := range paths.Members() {
 		m := resourcePath.FindStringSubmatch(path.Key)
@@ -48,6 +53,7 @@ func readPaths(paths *schema.Node, definitions []*schema.Node, opts Options) (ki
 			continue
 		}
 		at := route{group: m[1], version: m[2], watch: m[3] != "", namespaced: m[4] != "", plural: m[5], named: m[6] != "", subresource: m[7]}
+		at.listWatches = listWatches
 		key := at.group + "/" + at.version + "/" + at.plural
 		if found[key] == nil {
 			found[key] = &Kind{Resource: api.Resource{Group: at.group, Version: at.version, Plural: at.plural, Subresources: map[string][]string{}}}
@@ -86,7 +92,7 @@ func (k *Kind) addPath(at route, path *schema.Node, byGVK map[[3]string]*schema.
 		}
 		k.Verbs = withVerb(k.Verbs, verb)
 		for _, parameter := range slices.Concat(path.Get("parameters").Items(), operation.Get("parameters").Items()) {
-			if verb == "list" && parameter.Resolve().Get("name").Text() == "watch" {
+			if verb == "list" && at.listWatches && parameter.Resolve().Get("name").Text() == "watch" {
 				k.Verbs = withVerb(k.Verbs, "watch")
 			}
 		}

@@ -20,6 +20,8 @@ const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 type builder struct {
 	shapes      map[string]*Type
 	definitions map[*schema.Node]*Type
+	// entered holds, for each definition being built, how many were known when it began.
+	entered map[*schema.Node]int
 	ids, depth  int
 	pruning     input.Pruning
 	core        bool // the package is itself the core group
@@ -196,8 +198,12 @@ func (b *builder) reference(ref *schema.Node) *Type {
 	if !n.Exists() {
 		ref.Failf("%.200q points to nothing", ref.Text())
 	}
-	// Go has no unnamed type for a list or map of itself, so its inner use holds any JSON.
-	b.definitions[n] = b.anyJSON()
+	// A cycle ends at a struct. With none on the way, as in a list of itself,
+	// Go has no unnamed type for it, and the inner use holds any JSON.
+	if known, ok := b.entered[n]; ok && known == len(b.definitions) {
+		return b.anyJSON()
+	}
+	b.entered[n] = len(b.definitions)
 	if !n.IsObject() {
 		return b.typeOf(n, false)
 	}

@@ -16,7 +16,7 @@ import (
 // Names that no field can have: the methods of any struct, and what a kind
 // embeds or needs in order to be an object.
 const (
-	structMethods = "DeepCopy DeepCopyInto MarshalJSON UnmarshalJSON"
+	structMethods = "DeepCopy DeepCopyInto MarshalJSON UnmarshalJSON UnmarshalJSONFrom"
 	kindMembers   = "TypeMeta ObjectMeta DeepCopyObject GetObjectKind GetObjectMeta GroupVersionKind SetGroupVersionKind"
 	accessors     = `Namespace Name GenerateName UID ResourceVersion Generation SelfLink CreationTimestamp DeletionTimestamp
 		DeletionGracePeriodSeconds Labels Annotations Finalizers OwnerReferences ManagedFields`
@@ -94,6 +94,14 @@ func (b *builder) object(n *schema.Node, open bool) *Type {
 		}
 	}
 	t := &Type{Form: Struct}
+	if b.pruning == input.Unstated && len(n.Get("allOf").Items())+len(alternatives(n)) > 0 {
+		// Its parts may lead back to it, so it is built once, like a definition.
+		if n = n.Canonical(); b.definitions[n] == nil {
+			b.definitions[n] = b.unique(t)
+			b.fill(t, n, properties, open)
+		}
+		return b.definitions[n]
+	}
 	if embedded {
 		// A server keeps these three whether or not they are declared.
 		delete(properties, "metadata")

@@ -19,7 +19,10 @@ type Package struct {
 // only the kinds and their lists, so that a client can claim its names from
 // scope before NameTypes names the rest.
 func Build(kinds []input.Kind, scope *naming.Scope) (*Package, error) {
-	b := builder{shapes: map[string]*Type{}, definitions: map[*schema.Node]*Type{}, core: kinds[0].Group == ""}
+	b := builder{
+		shapes: map[string]*Type{}, definitions: map[*schema.Node]*Type{}, entered: map[*schema.Node]int{},
+		core: kinds[0].Group == "",
+	}
 	p := &Package{}
 	for _, k := range kinds {
 		t := b.unique(&Type{Form: Struct, Kind: &Kind{}})

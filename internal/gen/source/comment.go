@@ -12,7 +12,7 @@ const commentWidth = 100
 func comment(text string) string {
 	text = strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {
-		case r == '\n' || unicode.IsPrint(r):
+		case r == '\n' || unicode.IsPrint(r) || unicode.Is(unicode.Join_Control, r):
 			return r
 		case unicode.IsSpace(r):
 			return ' '

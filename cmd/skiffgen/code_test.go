@@ -1,0 +1,125 @@
+package main
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeskiff/skiff/internal/clustertest"
+)
+
+func TestTypesAreExactAndIdiomatic(t *testing.T) {
+	files := generate(t, "", shapes)
+	require.Len(t, files, 3, "a version that is not served is left out")
+	requireCode(t, files["x3dprint/v1/types_gen.go"],
+		"// APIURL is where to call. APIURL *string `json:\"apiUrl,omitempty\"`", "PodIDs []string `json:\"podIds,omitzero\"`",
+		"Count int64 `json:\"count\"`", "Defaulted *bool `json:\"defaulted,omitempty\"`", "Maybe *string `json:\"maybe\"`",
+		"FooBar *int64 `json:\"fooBar,", "FooBar2 *string `json:\"fooBar2,", "*string `json:\"foo-bar,",
+		"MapOfMaps map[string]map[string]int64", "MapOfLists map[string][]MapOfList", "Matrix [][]*float64",
+		"Limits map[string]resource.Quantity", "Port *intstr.IntOrString", "Since *metav1.Time", "Every *metav1.Duration", "Blob []byte",
+		"Selector *metav1.LabelSelector", "Conditions []metav1.Condition", "Metadata *metav1.ObjectMeta", "Anything *runtime.RawExtension",
+		"KeySecretRef *SecretRef", "TokenSecretRef *SecretRef", `ChaosTypeNotEqual ChaosType = "!="`, `ChaosTypeEmpty ChaosType = ""`)
+	requireCode(t, files["x3dprint/v1/client_gen.go"],
+		`Group: "3d-print.example.com", Version: "v1", Kind: "Chaos", Plural: "chaos"`,
+		"Chaos(namespace string) ChaosClient", "typed.Status[*Chaos] typed.Scaler }")
+}
+
+func TestEachGroupGetsAFolderOfItsOwn(t *testing.T) {
+	files := generate(t, "", names)
+	dirs := map[string]bool{}
+	for name := range files {
+		dirs[filepath.ToSlash(filepath.Dir(name))] = true
+	}
+	require.Equal(t, []string{"abexample/v1", "abexample2/v1", "goexamplecom/v1", "goexampleorg/funcapi", "internalapi/v1beta"},
+		slices.Sorted(maps.Keys(dirs)))
+	requireCode(t, files["goexamplecom/v1/client_gen.go"], "Gateways() GatewayClient", "typed.CollectionDeleter }")
+	requireCode(t, files["goexampleorg/funcapi/client_gen.go"], "func NewClient(client *rest.Client) *GroupClient", "People()")
+}
+
+func TestJSONSchemaTakesWhatItLacksFromFlags(t *testing.T) {
+	t.Parallel()
+	dir := newModule(t)
+	args := []string{"-out", dir, "testdata/schemas/tree.json"}
+	for _, flag := range [][2]string{{"-group", "forest.example.com"}, {"-version", "v1"}, {"-scope", "Namespaced"}} {
+		status, printed := skiffgen("", args...)
+		require.Equal(t, 1, status)
+		require.Contains(t, printed, "give it with "+flag[0])
+		args = append(args, flag[:]...)
+	}
+	status, printed := skiffgen("", append(args, "-scope", "Cluster*=Cluster", "-plural", "ClusterGrove=clusterwoods")...)
+	require.Zero(t, status, printed)
+	require.Contains(t, printed, `no plural for "Tree", so it is "trees"`)
+
+	files := readTree(t, filepath.Join(dir, "forest", "v1"))
+	requireCode(t, files["types_gen.go"], "Spec Branch `", "Twin *Branch `json:\"twin\"`", "Shoots []Branch", "Rings []runtime.RawExtension",
+		"Inner map[string]Nest", "Graft *Graft", "Bark *Bark", "Oldest *Tree", "Ripe *bool", "Since *metav1.Time")
+	requireCode(t, files["client_gen.go"], "Trees(namespace string)", "Clusterwoods() ClusterGroveClient", "typed.Status[*Tree]")
+	goCommand(t, dir, "", "vet", "./...")
+}
+
+func TestAClientForExistingTypes(t *testing.T) {
+	dir, crds := newModule(t), readFile(t, names)
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "fleet", "v1"), os.DirFS("testdata/existing")))
+	t.Chdir(dir)
+	client := func(out, stdin string, args ...string) string {
+		status, printed := skiffgen(stdin, append(args, "-out", out, "-types", "./fleet/v1")...)
+		require.Zero(t, status, printed)
+		return readFile(t, filepath.Join(out, "skiff_gen.go"))
+	}
+
+	beside := client("fleet/v1", "")
+	requireCode(t, beside, "package v1", "Craft() CraftClient", "typed.Lister[*Craft, *CraftList]", "typed.Status[*Craft]", "type GroupClient",
+		"typed.Endpoint typed.Getter[*Gateway] typed.Lister[*Gateway, *typed.List[*Gateway]] }", "Gateways(namespace string)")
+	require.NotContains(t, beside, "Template")
+	require.Equal(t, beside, client("fleet/v1", ""), "a second run ignores the first one's file")
+
+	requireCode(t, client("fleet-client", ""), "package fleetclient", `fleetv1 "example.com/user/fleet/v1"`, "typed.Getter[*fleetv1.Craft]")
+	requireCode(t, client("fromcrd", crds, "-"), `Group: "go.example.com"`, "Gateways() GatewayClient")
+	goCommand(t, dir, "", "vet", "./...")
+}
+
+func TestALiveClusterGivesTheSameCodeAsItsCRD(t *testing.T) {
+	t.Parallel()
+	cluster := clustertest.Cluster(t)
+	clustertest.InstallCRD(t, cluster.Config(), readFile(t, ferry))
+	require.Equal(t, generate(t, "", ferry), generate(t, "", "-kubeconfig", cluster.Kubeconfig(), "-group", "harbor.example.com"))
+
+	status, printed := skiffgen("", "-out", t.TempDir(), "-kubeconfig", cluster.Kubeconfig(), "-group", "absent.example.com")
+	require.Equal(t, 1, status)
+	require.Contains(t, printed, `does not serve the group "absent.example.com"`)
+}
+
+func TestOpenAPIGivesExactlyTheServedVerbs(t *testing.T) {
+	t.Parallel()
+	dir, kubeconfig := newModule(t), clustertest.Cluster(t).Kubeconfig()
+	v2 := string(send(t, "GET", "/openapi/v2", nil))
+	for _, group := range []string{"core", "apps", "authentication.k8s.io", "apiextensions.k8s.io"} {
+		label, _, _ := strings.Cut(group, ".")
+		for name, args := range map[string][]string{"v2": {"-"}, "v3": {"-kubeconfig", kubeconfig}} {
+			out := filepath.Join(dir, name+label)
+			status, printed := skiffgen(v2, append(args, "-out", out, "-group", group)...)
+			require.Zero(t, status, printed)
+			// Skiff's own clients come from discovery, which is a second source.
+			require.Equal(t, clientOutline(readFile(t, "../../clientset/typed/"+label+"/v1/client_gen.go")),
+				clientOutline(readFile(t, filepath.Join(out, label, "v1", "client_gen.go"))), name+" "+group)
+		}
+	}
+	goCommand(t, dir, "", "vet", "./...")
+}
+
+// clientOutline returns the resources, parts and methods of a client, without their Go types.
+func clientOutline(code string) (outline []string) {
+	for line := range strings.Lines(code) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "Group:") || strings.HasPrefix(line, "typed.") || strings.HasPrefix(line, "func (c") {
+			line, _, _ = strings.Cut(line, "[")
+			line, _, _ = strings.Cut(line, "(ctx")
+			outline = append(outline, line)
+		}
+	}
+	return outline
+}
