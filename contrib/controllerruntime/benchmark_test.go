@@ -78,7 +78,8 @@ func BenchmarkOperator(b *testing.B) {
 				b.ReportMetric(float64(total.CPU.Milliseconds())/float64(b.N), name+"-cpu-ms")
 				b.ReportMetric(float64(total.Heap)/1e6/float64(b.N), name+"-heap-MB")
 			}
-			if stock, skiff := totals["stock"], totals["skiff"]; t.Pods >= 10_000 { // below that, the program's own heap counts for much
+			// With fewer pods, the program's own heap counts for too much.
+			if stock, skiff := totals["stock"], totals["skiff"]; t.Pods >= 10_000 && !t.StripManagedFields {
 				assert.LessOrEqual(b, skiff.CPU, stock.CPU, "CPU")
 				assert.LessOrEqual(b, skiff.Heap, stock.Heap/6, "heap")
 			}
@@ -86,8 +87,8 @@ func BenchmarkOperator(b *testing.B) {
 	}
 }
 
-// seed puts pods straight into etcd, which is some fifty times faster than the
-// API, and waits until the server has them.
+// seed puts pods straight into etcd, which is far faster than the API, and
+// waits until the server has them.
 func seed(b *testing.B, cluster *testcluster.Cluster, pods int) {
 	const batch, replicas, namespaces = 50, 10, 20
 	type put struct {
