@@ -119,7 +119,7 @@ func (a *applier) apply(ctx context.Context, r *Result) error {
 	if r.Live, err = a.send(ctx, client, r); err != nil {
 		return err
 	}
-	r.Outcome = compare(before, r.Live)
+	r.Outcome, r.stored = compare(before, r.Live), !a.opts.DryRun
 	if isFoundation {
 		return a.awaitReady(ctx, r, false, func(Readiness) {})
 	}

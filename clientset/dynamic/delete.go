@@ -26,16 +26,8 @@ type DeleteOptions struct {
 // those own. It takes the stages of [Client.Apply] backwards, and checks, stops
 // and reports as Apply does. An object that does not exist is not a failure.
 func (c *Client) Delete(ctx context.Context, manifests []Manifest, opts DeleteOptions) ([]Result, error) {
-	results, err := c.plan(ctx, manifests, opts.Namespace, func(m Manifest, unserved error) error {
-		if unserved == nil {
-			return nil
-		}
-		// Without its CRD an object is gone, but not if just its version is unknown.
-		if _, err := c.discovery.ResourceForKind(ctx, identityOf(m.Object).kind.WithVersion("")); err == nil {
-			return unserved
-		}
-		return nil
-	})
+	// An object whose kind is not served has gone with its CRD.
+	results, err := c.plan(ctx, manifests, opts.Namespace, func(Manifest, error) error { return nil })
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/kubeskiff/skiff/internal/documents"
 )
 
+// ErrNoObjects means that all of the input is empty, as after a failed export.
+var ErrNoObjects = errors.New("the input holds no objects")
+
 // Manifest is one object, and where it was written down.
 type Manifest struct {
 	Object *unstructured.Unstructured
@@ -45,32 +48,37 @@ func (m Manifest) blame(err error) error {
 
 // Read returns the objects in a stream of YAML or JSON documents. It skips empty
 // documents and replaces a List by its items. An error gives the name and the
-// line, and comes with no objects.
+// line, and comes with no objects. Input that holds none is [ErrNoObjects].
 func Read(r io.Reader, name string) ([]Manifest, error) {
-	return decodeAll(documents.Read(r, name))
+	docs, err := documents.Read(r, name)
+	return decodeAll(name, docs, err)
 }
 
 // ReadPath is [Read] for files and folders. Of a folder it reads the .yaml, .yml
 // and .json files at every depth, in order of name, and skips whatever starts
 // with a dot.
 func ReadPath(paths ...string) ([]Manifest, error) {
-	var all []Manifest
+	var all []documents.Document
 	for _, path := range paths {
-		manifests, err := decodeAll(documents.ReadPath(path))
+		docs, err := documents.ReadPath(path)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, manifests...)
+		all = append(all, docs...)
 	}
-	return all, nil
+	return decodeAll(strings.Join(paths, ", "), all, nil)
 }
 
 // ReadFS is [ReadPath] for a file or folder of fsys, such as an embed.FS.
 func ReadFS(fsys fs.FS, path string) ([]Manifest, error) {
-	return decodeAll(documents.ReadFS(fsys, path))
+	docs, err := documents.ReadFS(fsys, path)
+	return decodeAll(path, docs, err)
 }
 
-func decodeAll(docs []documents.Document, err error) ([]Manifest, error) {
+func decodeAll(name string, docs []documents.Document, err error) ([]Manifest, error) {
+	if err == nil && len(docs) == 0 {
+		err = fmt.Errorf("%s: %w", name, ErrNoObjects)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -48,6 +48,11 @@ func TestFilesFoldersAndStreamsGiveTheSameObjects(t *testing.T) {
 	require.Equal(t, "sub/b.json:1: document 1, item 1", read[1].Source)
 }
 
+func TestInputWithoutObjectsIsAnError(t *testing.T) {
+	_, err := dynamic.Read(strings.NewReader("# nothing\n---\n"), "app.yaml")
+	require.ErrorIs(t, err, dynamic.ErrNoObjects)
+}
+
 func TestABadDocumentIsNamedByFileAndLine(t *testing.T) {
 	const good = "{apiVersion: v1, kind: Pod, metadata: {name: a}}\n---\n"
 	for bad, want := range map[string]string{

@@ -35,14 +35,14 @@ func identityOf(obj *unstructured.Unstructured) identity {
 }
 
 // plan returns a Skipped result for each distinct object, in its namespace, or
-// all that is wrong with the manifests. It writes nothing. The Resource stays
-// empty where vet accepts that the server lacks the kind.
+// all that is wrong with the manifests. It writes nothing. Vet may accept that
+// the server has no version of a kind, and the Resource then stays empty.
 func (c *Client) plan(ctx context.Context, manifests []Manifest, namespace string, vet func(m Manifest, unserved error) error) ([]Result, error) {
 	var (
 		results []Result
 		faults  []error
 		first   = map[identity]Manifest{}
-		resolve = c.resolver(manifests)
+		resolve = c.resolverFor(manifests)
 	)
 	for _, m := range manifests {
 		if err := checkAddress(m.Object); err != nil {
@@ -57,7 +57,10 @@ func (c *Client) plan(ctx context.Context, manifests []Manifest, namespace strin
 			m.Object = placed(m.Object, resource, namespace)
 		}
 		twin, repeated := first[identityOf(m.Object)]
-		switch err = vet(m, err); {
+		if err == nil || !servedOtherwise(ctx, resolve, m) {
+			err = vet(m, err)
+		}
+		switch {
 		case err != nil:
 			faults = append(faults, m.blame(err))
 		case !repeated:
@@ -71,6 +74,13 @@ func (c *Client) plan(ctx context.Context, manifests []Manifest, namespace strin
 		return nil, errors.Join(faults...)
 	}
 	return results, nil
+}
+
+// servedOtherwise reports whether the server may have a manifest's kind in
+// another version.
+func servedOtherwise(ctx context.Context, resolve resolver, m Manifest) bool {
+	_, err := resolve(ctx, identityOf(m.Object).kind.WithVersion(""))
+	return !errors.Is(err, rest.ErrNotServed)
 }
 
 func checkAddress(obj *unstructured.Unstructured) error {
@@ -110,9 +120,11 @@ func withOwnMetadata(obj *unstructured.Unstructured) *unstructured.Unstructured 
 	return &unstructured.Unstructured{Object: clone}
 }
 
-// resolver maps a kind by the CRDs among the manifests, or else asks the server
+type resolver func(context.Context, schema.GroupVersionKind) (typed.Resource, error)
+
+// resolverFor maps a kind by the CRDs among the manifests, or else asks the server
 // once: a miss is slow, as it waits for fresh discovery.
-func (c *Client) resolver(manifests []Manifest) func(context.Context, schema.GroupVersionKind) (typed.Resource, error) {
+func (c *Client) resolverFor(manifests []Manifest) resolver {
 	type answer struct {
 		resource typed.Resource
 		err      error

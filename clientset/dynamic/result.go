@@ -36,6 +36,8 @@ type Result struct {
 	Live *unstructured.Unstructured
 	// Err is set with Failed and Unknown, and when a wait after the write failed.
 	Err error
+
+	stored bool // by an Apply that was not a dry run
 }
 
 // String returns a line for a log, such as "deployment.apps/web in shop: created".

@@ -37,7 +37,7 @@ func (c *Client) WaitReady(ctx context.Context, results []Result, opts WaitOptio
 		reports  = map[typed.Resource]bool{}
 	)
 	for i, r := range results {
-		if r.Live == nil || !slices.Contains([]Outcome{Created, Changed, Unchanged}, r.Outcome) {
+		if !r.stored {
 			continue
 		}
 		if _, asked := reports[r.Resource]; !asked {

@@ -45,6 +45,9 @@ func TestWaitReadySaysWhyItGaveUp(t *testing.T) {
 	dyn, ns := dynamic.New(clustertest.Client(t)), unusedName()
 	results := mustApply(t, dyn, ns, shop, asTester)
 
+	dry := mustApply(t, dyn, ns, shop, dynamic.ApplyOptions{FieldManager: "tester", DryRun: true})
+	require.NoError(t, dyn.WaitReady(t.Context(), dry, dynamic.WaitOptions{}), "a dry run starts nothing to wait for")
+
 	ctx, cancel := context.WithCancel(t.Context())
 	err := dyn.WaitReady(ctx, results, dynamic.WaitOptions{Progress: func(dynamic.Manifest, dynamic.Readiness) { cancel() }})
 	require.ErrorIs(t, err, context.Canceled)

@@ -1,6 +1,7 @@
 package dynamic_test
 
 import (
+	"flag"
 	"io"
 	"strings"
 	"testing"
@@ -14,6 +15,12 @@ import (
 	"github.com/kubeskiff/skiff/clientset/dynamic"
 	"github.com/kubeskiff/skiff/internal/clustertest"
 )
+
+// TestMain makes runs repeatable. Pass -rapid.seed=0 to explore.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
 
 func TestWrittenObjectsCanBeAppliedElsewhere(t *testing.T) {
 	dyn, from, to := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t), clustertest.Namespace(t)

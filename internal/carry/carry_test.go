@@ -1,6 +1,7 @@
 package carry
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -12,6 +13,12 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 )
+
+// TestMain makes runs repeatable. Pass -rapid.seed=0 to explore.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
 
 // older is a Go type that lacks the member "new" everywhere.
 type older struct {
