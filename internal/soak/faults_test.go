@@ -16,8 +16,8 @@ type fault struct {
 }
 
 var faults = []fault{
-	{"token rotations", 3, func(s *soak) { s.tokens.rotate() }},
-	{"cuts", 10, (*soak).cut},
+	{"turns to rotate the token", 3, func(s *soak) { s.tokens.rotate() }},
+	{"bursts of cuts", 10, (*soak).cut},
 	{"stalls", 6, (*soak).stall},
 	{"black holes", 2, (*soak).blackHole},
 	{"outages with compaction", 4, (*soak).compact},
@@ -36,18 +36,16 @@ func randomFault() fault {
 
 func pick[T any](from []T) T { return from[rand.N(len(from))] }
 
-// cut slows the link first, so that it breaks with writes and replies in flight.
+// cut slows the link first, so that it breaks when writes have reached the server
+// and their replies are on the way.
 func (s *soak) cut() {
-	s.proxy.Delay(100 * time.Millisecond)
-	defer s.proxy.Delay(0)
-	s.cutRepeatedly()
-}
-
-// cutRepeatedly also hits the recovery from the fault before.
-func (s *soak) cutRepeatedly() {
+	const delay = 200 * time.Millisecond
 	for range 3 {
-		time.Sleep(rand.N(time.Second / 2))
+		s.proxy.Delay(delay)
+		time.Sleep(2 * delay)
 		s.proxy.Cut()
+		s.proxy.Delay(0)
+		time.Sleep(2 * delay)
 	}
 }
 
@@ -74,5 +72,8 @@ func (s *soak) compact() {
 	time.Sleep(time.Second + rand.N(time.Second))
 	clustertest.Compact(s.t, s.cluster)
 	s.proxy.Refuse(false)
-	s.cutRepeatedly()
+	for range 3 { // hits the recovery too
+		time.Sleep(rand.N(time.Second / 2))
+		s.proxy.Cut()
+	}
 }
