@@ -66,6 +66,7 @@ func TestNothingIsLostDoubledOrLeaked(t *testing.T) {
 
 	before := measure()
 	s.run(routed)
+	s.direct, s.routed, s.tokens, s.checks = nil, nil, nil, nil
 	s.proxy.Cut()                             // frees the black holes
 	http.DefaultClient.CloseIdleConnections() // to etcd
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
@@ -89,7 +90,6 @@ func (s *soak) run(routed *rest.Config) {
 		s.running.Wait()
 		s.direct.Close()
 		s.routed.Close()
-		s.direct, s.routed, s.tokens, s.checks = nil, nil, nil, nil
 	}()
 	populate(ctx, s, corev1client.ConfigMapResource, func(payload string) *corev1.ConfigMap {
 		return &corev1.ConfigMap{Data: map[string]string{"payload": payload}}
