@@ -1,4 +1,4 @@
-package v1
+package v1 //nolint:revive // The package comment is in types_gen.go.
 
 import (
 	"bytes"

@@ -21,10 +21,10 @@ type builder struct {
 	shapes      map[string]*Type
 	definitions map[*schema.Node]*Type
 	// entered holds, for each definition being built, how many were known when it began.
-	entered map[*schema.Node]int
-	ids, depth  int
-	pruning     input.Pruning
-	core        bool // the package is itself the core group
+	entered    map[*schema.Node]int
+	ids, depth int
+	pruning    input.Pruning
+	core       bool // the package is itself the core group
 }
 
 func (b *builder) unique(t *Type) *Type {
