@@ -131,7 +131,7 @@ func (f *feed) Report(err error) {
 func (f *feed) FellBack(err error) {
 	f.update(func(s *feedState) { s.fallback = err })
 	if err != nil {
-		f.log(slog.LevelInfo, "informer lists in pages", err)
+		f.log(slog.LevelDebug, "informer lists in pages", err)
 	}
 }
 
