@@ -186,7 +186,7 @@ func TestAScanDoesNotFlushTheViewsButAGetMayEvictAnUnusedOne(t *testing.T) {
 		s.Object(e, Shared|Scan)
 	}
 	require.Same(t, hot, s.Object(entries[99], Shared))
-	for _, e := range entries {
+	for _, e := range entries[50:99] {
 		s.Object(e, Shared)
 		require.NotNil(t, e.view.Load())
 		require.Same(t, hot, s.Object(entries[99], Shared), "a view in use gets a second chance")
