@@ -9,11 +9,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeskiff/skiff/clientset/typed"
 	appsv1client "github.com/kubeskiff/skiff/clientset/typed/apps/v1"
 	"github.com/kubeskiff/skiff/rest"
 )
 
-func shopDeployments() appsv1client.DeploymentClient {
+func shopDeployments() typed.Client[*appsv1.Deployment] {
 	cfg, err := rest.LoadConfig(rest.LoadOptions{})
 	if err != nil {
 		log.Fatal(err)
@@ -22,7 +23,7 @@ func shopDeployments() appsv1client.DeploymentClient {
 	if err != nil {
 		log.Fatal(err)
 	}
-	return appsv1client.New(client).Deployments("shop")
+	return typed.For[*appsv1.Deployment](client, appsv1client.DeploymentResource).Namespace("shop")
 }
 
 func ExamplePatcher_Apply() {
