@@ -62,7 +62,7 @@ func unpackFile(archive *tar.Reader, header *tar.Header, destination string) err
 	extra, err := archive.Next()
 	if err == nil {
 		return fmt.Errorf("the archive of one file also holds %q", extra.Name)
-	} else if err != io.EOF {
+	} else if !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil

@@ -38,7 +38,7 @@ func (s *socket) readMessage(p []byte) (n int, err error) {
 		more, err = s.message.Read(p[n:])
 		n += more
 	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a lost connection
+	if err == io.EOF { // a wrapped EOF is a lost connection
 		s.message, err = nil, nil
 	}
 	return n, cutShort(err)

@@ -138,12 +138,12 @@ func (l *log) judge(err error) error {
 		return nil
 	}
 	for deadline := time.Now().Add(statusLag); ; {
-		fate, err := l.fate(l.ctx)
-		if err != nil {
+		switch fate, err := l.fate(l.ctx); {
+		case err != nil:
 			return fmt.Errorf("the log ended, and the container may still be running: %w", err)
-		} else if fate != running {
+		case fate != running:
 			return nil
-		} else if time.Now().After(deadline) {
+		case time.Now().After(deadline):
 			return errors.New("the log ended while the container is still running; LogOptions.Resume would reopen it")
 		}
 		if err := backoff.Sleep(l.ctx, statusPoll); err != nil {
