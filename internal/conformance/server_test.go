@@ -51,19 +51,17 @@ func TestEveryResourceWorksOnARealServer(t *testing.T) {
 		s.installCRDs(t)
 		backend := serveFederation(t, cfg, s.cs)
 		resources := s.resources(t)
-		s.exercise(t, resources)
-
-		clusters := slices.DeleteFunc(resources, func(r served) bool { return r.Group != federation.Group })
 		for _, contentType := range []string{rest.ContentTypeJSON, rest.ContentTypeYAML, rest.ContentTypeProtobuf} {
 			t.Run(contentType, func(t *testing.T) {
 				backend.received.Clear()
 				backend.sent.Clear()
-				newSession(t, all, cfg, contentType).runEach(t, clusters)
+				newSession(t, all, cfg, contentType).runEach(t, resources)
 				_, received := backend.received.Load(contentType)
 				_, sent := backend.sent.Load(contentType)
-				require.True(t, received && sent, "it went in: %t; it came out: %t", received, sent)
+				require.True(t, received && sent, "federation took it: %t; and sent it: %t", received, sent)
 			})
 		}
+		s.exercise(t, resources)
 	})
 	for _, assets := range clustertest.OldServers() {
 		t.Run(filepath.Base(assets), func(t *testing.T) {
@@ -80,6 +78,7 @@ func TestEveryResourceWorksOnARealServer(t *testing.T) {
 	all.report(t)
 }
 
+// exercise comes last on a server, as the streams leave a node and a pod behind.
 func (s *session) exercise(t *testing.T, resources []served) {
 	t.Logf("%d resources", len(resources))
 	s.runEach(t, resources)
