@@ -93,8 +93,10 @@ func TestASiteWaitsForItsSecretAndThenItsPods(t *testing.T) {
 		assert.ElementsMatch(f, []string{"Warning SecretMissing", "Normal RollingOut", "Normal Available"}, events)
 
 		requests := len(f.server.Requests())
-		time.Sleep(time.Second)
-		assert.Len(f, f.server.Requests(), requests, "the operator is not at rest")
+		time.Sleep(10 * time.Minute)
+		for _, r := range f.server.Requests()[requests:] {
+			assert.Contains(f, []string{"list", "watch"}, r.Verb, "at rest, only the informers make requests: %s", r.Path)
+		}
 	})
 }
 
