@@ -51,7 +51,7 @@ func (c *call) retry(req *http.Request) (*http.Response, error) {
 			redirects++
 			continue
 		}
-		if !isRead(req.Method) && c.mayHaveRun(resp) {
+		if !isRead(req.Method) && c.mayHaveRun(resp) && !isMalformedApply(err) {
 			return nil, fmt.Errorf("%w; %w, so check the object before repeating the request", err, ErrOutcomeUnknown)
 		}
 		pause, again := pauses.Next(), c.transient && reconnects < maxReconnects
@@ -186,4 +186,11 @@ func isNotTLS(err error) bool {
 func isCertificateRefused(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	return ok && op.Op == "remote error" && strings.Contains(op.Err.Error(), "certificate")
+}
+
+// isMalformedApply recognises the 500 with which a server refuses an apply that
+// has an unknown field or a value of the wrong type. Nothing was stored.
+func isMalformedApply(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && strings.HasPrefix(status.ErrStatus.Message, "failed to create typed patch object")
 }

@@ -176,6 +176,10 @@ func TestAfterAFailureTheResultsSayWhatWasApplied(t *testing.T) {
 	require.True(t, exists(t, dyn, "configmaps", ns, "settings"))
 	require.False(t, exists(t, dyn, "deployments", ns, "web"))
 
+	results, err = dyn.Apply(t.Context(), manifests(t, ns, strings.Replace(deployment, "replicas", "replcas", 1)), asTester)
+	require.ErrorContains(t, err, "replcas")
+	require.Equal(t, "failed", outcomes(results), "the server's 500 leaves no doubt here")
+
 	ctx, cancel := context.WithCancel(t.Context())
 	results, err = dyn.Apply(ctx, manifests(t, ns, deployment+namespace), dynamic.ApplyOptions{
 		FieldManager: "tester", Progress: func(dynamic.Result) { cancel() },
