@@ -73,9 +73,9 @@ func (c *cache) feedFor(namespace string) *feed {
 	return nil
 }
 
-func (c *cache) feedSynced() {
+func (c *cache) feedSynced(decoded store.Handover) {
 	if c.unsynced.Add(-1) == 0 {
-		c.store.MarkSynced()
+		c.store.MarkSynced(decoded)
 		close(c.synced)
 	}
 }

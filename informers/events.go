@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/store"
 )
 
@@ -29,21 +30,22 @@ type Event[T typed.Object] struct {
 
 	store      *store.Store
 	entry, old *store.Entry
+	decoded    codec.Object // entry's object, or nil
 }
 
 // Object returns the caller's own copy of the new state, or of the last known
 // one for a delete.
-func (e Event[T]) Object() T { return e.object(e.entry, 0) }
+func (e Event[T]) Object() T { return e.object(e.entry, e.decoded, 0) }
 
 // Old returns the caller's own copy of the state before a modification, and nil
 // for other events.
-func (e Event[T]) Old() T { return e.object(e.old, 0) }
+func (e Event[T]) Old() T { return e.object(e.old, nil, 0) }
 
 // View is Object, but shared and read-only.
-func (e Event[T]) View() T { return e.object(e.entry, store.Shared) }
+func (e Event[T]) View() T { return e.object(e.entry, e.decoded, store.Shared) }
 
 // OldView is Old, but shared and read-only.
-func (e Event[T]) OldView() T { return e.object(e.old, store.Shared) }
+func (e Event[T]) OldView() T { return e.object(e.old, nil, store.Shared) }
 
 // Meta describes Object without decoding it.
 func (e Event[T]) Meta() Meta { return Meta{e.entry} }
@@ -57,9 +59,9 @@ func (e Event[T]) OldMeta() Meta {
 	return Meta{e.old}
 }
 
-func (e Event[T]) object(entry *store.Entry, access store.Access) (obj T) {
+func (e Event[T]) object(entry *store.Entry, decoded codec.Object, access store.Access) (obj T) {
 	if entry != nil {
-		obj = e.store.Object(entry, access|store.Passing).(T)
+		obj = e.store.ObjectOf(entry, decoded, access).(T)
 	}
 	return obj
 }
@@ -115,7 +117,7 @@ func (inf *Informer[T]) deliver(s *subscriber, yield func(Event[T], error) bool)
 		}
 		event := Event[T]{
 			Type: change.Type, Key: change.Entry.Key(), Initial: change.Initial, Inferred: change.Inferred,
-			store: inf.cache.store, entry: change.Entry, old: change.Old,
+			store: inf.cache.store, entry: change.Entry, old: change.Old, decoded: change.Decoded,
 		}
 		if !yield(event, nil) {
 			return

@@ -21,6 +21,7 @@ type feed struct {
 	endpoint *engine.Endpoint
 
 	snapshot store.Snapshot
+	handover store.Handover
 	begun    uint64 // how many writes the client had made when the snapshot began
 	trimmed  []byte // storage for an object without its managedFields
 
@@ -50,7 +51,7 @@ func (f *feed) update(change func(*feedState)) {
 }
 
 func (f *feed) Begin() {
-	f.snapshot, f.begun = store.Snapshot{}, f.cache.writes.count()
+	f.snapshot, f.handover, f.begun = store.Snapshot{}, store.Handover{}, f.cache.writes.count()
 	if f.state().lists == 0 { // nobody can read the cache before a later snapshot
 		f.update(func(s *feedState) { s.covers = f.begun })
 		f.cache.writes.settle()
@@ -63,7 +64,9 @@ func (f *feed) Add(event engine.Event) {
 	}
 	entry, err := f.cache.store.Get(event.Namespace, event.Name)
 	if err != nil || entry == nil || entry.Identity != event.Identity || event.Version == "" {
-		entry, err = f.admit(event)
+		if entry, err = f.admit(&event); err == nil && f.state().lists == 0 {
+			f.cache.store.Offer(&f.handover, entry, event.Decoded)
+		}
 	}
 	if err != nil {
 		f.snapshot.Faults = append(f.snapshot.Faults, f.fault(event, err))
@@ -82,7 +85,8 @@ func (f *feed) Commit(version string) {
 	})
 	f.cache.writes.settle()
 	if first {
-		f.cache.feedSynced()
+		f.cache.feedSynced(f.handover)
+		f.handover = store.Handover{}
 	}
 }
 
@@ -92,13 +96,13 @@ func (f *feed) Apply(event engine.Event) {
 	case !f.wants(event):
 		s.Delete(event.Key(), nil) // a new owner may have taken it to another shard
 	case event.Type == watch.Deleted:
-		final, _ := f.admit(event) // without it, the last good version stands in
+		final, _ := f.admit(&event) // without it, the last good version stands in
 		s.Delete(event.Key(), final)
 	default:
-		if entry, err := f.admit(event); err != nil {
+		if entry, err := f.admit(&event); err != nil {
 			s.Spoil(f.fault(event, err))
 		} else {
-			s.Put(entry)
+			s.Put(entry, event.Decoded)
 		}
 	}
 	f.update(func(s *feedState) { s.version, s.contact = cmp.Or(event.Version, s.version), time.Now() })
@@ -143,43 +147,48 @@ func (f *feed) wants(event engine.Event) bool {
 	return event.Err != nil || f.cache.shard.contains(event.Identity, event.Owner)
 }
 
-// admit checks an object, so that no later decode can fail, and packs it.
-func (f *feed) admit(event engine.Event) (_ *store.Entry, err error) {
+// admit trims an event's object as the options say, checks it so that no later
+// decode can fail, and packs it.
+func (f *feed) admit(event *engine.Event) (_ *store.Entry, err error) {
 	if event.Err != nil {
 		return nil, event.Err
 	}
-	w, meta := event.Object, event.Meta
 	if f.cache.opts.DropManagedFields {
-		if w, err = w.WithoutManagedFields(f.trimmed); err != nil {
+		if event.Object, err = event.Object.WithoutManagedFields(f.trimmed); err != nil {
 			return nil, err
 		}
-		f.trimmed = w.Data
+		if f.trimmed = event.Object.Data; event.Decoded != nil {
+			event.Decoded.SetManagedFields(nil)
+		}
 	}
 	if f.cache.opts.Transform != nil {
-		if w, meta, err = f.transform(w); err != nil {
+		if err := f.transform(event); err != nil {
 			return nil, err
 		}
-		meta.Identity = event.Identity
 	}
-	if err := f.endpoint.Check(w); err != nil {
-		return nil, err
+	if event.Decoded == nil {
+		if err := f.endpoint.Check(event.Object); err != nil {
+			return nil, err
+		}
 	}
-	return f.cache.store.Pack(meta, w), nil
+	return f.cache.store.Pack(event.Meta, event.Object), nil
 }
 
-func (f *feed) transform(w codec.Wire) (_ codec.Wire, meta codec.Meta, err error) {
-	obj, err := f.endpoint.Decode(w)
-	if err != nil {
-		return w, meta, err
+func (f *feed) transform(event *engine.Event) (err error) {
+	obj := event.Decoded
+	if obj == nil {
+		if obj, err = f.endpoint.Decode(event.Object); err != nil {
+			return err
+		}
 	}
 	if err := f.cache.opts.Transform(obj); err != nil {
-		return w, meta, fmt.Errorf("transform: %w", err)
+		return fmt.Errorf("transform: %w", err)
 	}
-	if w, err = f.endpoint.Type.ToWire(obj, w.Protobuf); err != nil {
-		return w, meta, err
-	}
-	meta, err = w.Meta()
-	return w, meta, err
+	identity := event.Identity
+	event.Meta, event.Decoded = codec.MetaOf(obj), nil // only what survives encoding is cached
+	event.Identity = identity
+	event.Object, err = f.endpoint.Type.ToWire(obj, event.Object.Protobuf)
+	return err
 }
 
 func (f *feed) fault(event engine.Event, cause error) store.Fault {

@@ -141,19 +141,15 @@ func readJSONList(source *rationed, visit func(Wire) error) (meta metav1.ListMet
 			if dec.PeekKind() == 'n' {
 				break
 			}
-			err := expect(dec, '[')
-			for err == nil && dec.PeekKind() != ']' {
+			return elements(dec, func() error {
 				source.renew(len(dec.UnreadBuffer()))
-				var item []byte
-				if item, err = dec.ReadValue(); err == nil {
-					visitErr = visit(Wire{Data: item})
-					err = visitErr
+				item, err := dec.ReadValue()
+				if err != nil {
+					return err
 				}
-			}
-			if err != nil {
-				return err
-			}
-			return expect(dec, ']')
+				visitErr = visit(Wire{Data: item})
+				return visitErr
+			})
 		}
 		return dec.SkipValue()
 	})

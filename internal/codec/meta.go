@@ -79,14 +79,28 @@ var metaMessage = sync.OnceValues(func() (*pb.Message, error) { return pb.Descri
 func (w Wire) Meta() (Meta, error) {
 	var f metaFields
 	err := w.readMetadata(&f, metaMessage)
-	meta := Meta{Identity: Identity{f.Name, f.Namespace, f.UID, f.Version}, Generation: f.Generation}
-	if err != nil {
-		if !w.Protobuf {
-			_ = w.readMetadata(&meta.Identity, nil) // err already tells what is wrong
-		}
-		return meta, err
+	meta := f.meta()
+	if err != nil && !w.Protobuf {
+		_ = w.readMetadata(&meta.Identity, nil) // err already tells what is wrong
 	}
-	meta.Labels = f.Labels
+	return meta, err
+}
+
+// MetaOf is Wire.Meta for an object that has been decoded.
+func MetaOf(obj Object) Meta {
+	f := metaFields{
+		Name: obj.GetName(), Namespace: obj.GetNamespace(), UID: obj.GetUID(), Version: obj.GetResourceVersion(),
+		Generation: obj.GetGeneration(), LabelMap: obj.GetLabels(),
+	}
+	if o := metav1.GetControllerOfNoCopy(obj); o != nil {
+		f.Owners = []Owner{{o.APIVersion, o.Kind, o.Name, o.UID, true}}
+	}
+	return f.meta()
+}
+
+func (f *metaFields) meta() Meta {
+	meta := Meta{Identity: Identity{f.Name, f.Namespace, f.UID, f.Version}, Generation: f.Generation}
+	meta.Labels = slices.Grow(f.Labels, len(f.LabelMap))
 	for key, value := range f.LabelMap {
 		meta.Labels = append(meta.Labels, Label{key, value})
 	}
@@ -94,7 +108,7 @@ func (w Wire) Meta() (Meta, error) {
 	if i := slices.IndexFunc(f.Owners, func(o Owner) bool { return o.Controller }); i >= 0 {
 		meta.Owner = &f.Owners[i]
 	}
-	return meta, nil
+	return meta
 }
 
 // ObjectMeta decodes all of an object's metadata.

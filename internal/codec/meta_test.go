@@ -23,6 +23,7 @@ func TestMetaAgreesWithTheDecodedObject(t *testing.T) {
 			meta := must(w.Meta())
 			require.Equal(t, Identity{pod.Name, pod.Namespace, pod.UID, pod.ResourceVersion}, meta.Identity)
 			require.Equal(t, pod.Generation, meta.Generation)
+			require.Equal(t, meta, MetaOf(pod))
 			require.Len(t, meta.Labels, len(pod.Labels))
 			for _, label := range meta.Labels {
 				require.Equal(t, pod.Labels[label.Key], label.Value)

@@ -3,7 +3,7 @@ package codec
 import (
 	"bytes"
 	"errors"
-	"io"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -13,83 +13,7 @@ import (
 	"github.com/kubeskiff/skiff/internal/intern"
 )
 
-// scanner is a JSON decoder over bytes in memory.
-type scanner struct {
-	jsontext.Decoder
-	source bytes.Buffer // the decoder reads a Buffer in place
-}
-
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
-
-// scan lends read a decoder over data.
-func scan(data []byte, read func(*jsontext.Decoder) error) error {
-	s := scanners.Get().(*scanner)
-	s.source = *bytes.NewBuffer(data)
-	s.Reset(&s.source, kubernetesJSON)
-	err := read(&s.Decoder)
-	s.source = bytes.Buffer{}
-	s.Reset(&s.source)
-	scanners.Put(s)
-	return err
-}
-
 var errNotObject = errors.New("the JSON value is not an object")
-
-// members calls visit for each member of the object that dec stands before.
-// Visit must read the member's value, and may not keep the name.
-func members(dec *jsontext.Decoder, visit func(name []byte) error) error {
-	if err := expect(dec, '{'); err != nil {
-		return err
-	}
-	for dec.PeekKind() != '}' {
-		name, err := readText(dec)
-		if err != nil {
-			return err
-		}
-		if err := visit(name); err != nil {
-			return err
-		}
-	}
-	return expect(dec, '}')
-}
-
-func expect(dec *jsontext.Decoder, kind jsontext.Kind) error {
-	token, err := dec.ReadToken()
-	if err == nil && token.Kind() != kind {
-		return errors.New("found JSON " + token.Kind().String() + " in place of " + kind.String())
-	}
-	return err
-}
-
-func expectEnd(dec *jsontext.Decoder) error {
-	_, err := dec.ReadToken()
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil
-	case err == nil:
-		return errors.New("more data follows the JSON value")
-	}
-	return err
-}
-
-// readText reads a string. The result is valid until the next read.
-func readText(dec *jsontext.Decoder) ([]byte, error) {
-	quoted, err := dec.ReadValue()
-	if err != nil {
-		return nil, err
-	}
-	if quoted.Kind() != '"' {
-		return nil, errors.New("found JSON " + quoted.Kind().String() + " in place of a string")
-	}
-	for _, c := range quoted {
-		if c == '\\' || c >= 0x80 {
-			// The only possible error is invalid UTF-8, which is replaced, as upstream does.
-			text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-			return text, nil
-		}
-	}
-	return quoted[1 : len(quoted)-1], nil
-}
 
 func decodeUnstructured(data []byte, into *unstructured.Unstructured) error {
 	return scan(data, func(dec *jsontext.Decoder) error {
@@ -126,40 +50,35 @@ func checkUntyped(data []byte) error {
 }
 
 // untypedReader builds the values that unstructured objects are made of.
-type untypedReader struct{ texts intern.Table }
+type untypedReader struct {
+	names intern.Table
+	texts [intern.Slots]any // recent strings, already boxed
+	// The members of the maps and lists that are open wait here, so that each is
+	// allocated once, at its final size.
+	keys   []string
+	values []any
+}
 
 var untypedReaders = sync.Pool{New: func() any { return new(untypedReader) }}
 
 func readUntyped(dec *jsontext.Decoder) (any, error) {
 	r := untypedReaders.Get().(*untypedReader)
-	defer untypedReaders.Put(r)
-	return r.read(dec)
+	value, err := r.read(dec)
+	if err == nil { // otherwise its stacks are not empty
+		untypedReaders.Put(r)
+	}
+	return value, err
 }
 
 func (r *untypedReader) read(dec *jsontext.Decoder) (any, error) {
 	switch dec.PeekKind() {
 	case '{':
-		object := map[string]any{}
-		return object, members(dec, func(name []byte) (err error) {
-			key := r.texts.String(name)
-			object[key], err = r.read(dec)
-			return err
-		})
+		return r.object(dec)
 	case '[':
-		list := []any{}
-		err := expect(dec, '[')
-		for err == nil && dec.PeekKind() != ']' {
-			var item any
-			item, err = r.read(dec)
-			list = append(list, item)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return list, expect(dec, ']')
+		return r.list(dec)
 	case '"':
 		text, err := readText(dec)
-		return r.texts.String(text), err
+		return r.text(text), err
 	case '0':
 		return readNumber(dec)
 	}
@@ -168,6 +87,50 @@ func (r *untypedReader) read(dec *jsontext.Decoder) (any, error) {
 		return nil, err
 	}
 	return token.Kind() == 't', nil
+}
+
+func (r *untypedReader) push(dec *jsontext.Decoder) error {
+	value, err := r.read(dec)
+	r.values = append(r.values, value)
+	return err
+}
+
+func (r *untypedReader) object(dec *jsontext.Decoder) (map[string]any, error) {
+	firstKey, first := len(r.keys), len(r.values)
+	err := members(dec, func(name []byte) error {
+		r.keys = append(r.keys, r.names.String(name))
+		return r.push(dec)
+	})
+	if err != nil {
+		return nil, err
+	}
+	object := make(map[string]any, len(r.values)-first)
+	for i, value := range r.values[first:] {
+		object[r.keys[firstKey+i]] = value
+	}
+	r.keys, r.values = r.keys[:firstKey], slices.Delete(r.values, first, len(r.values))
+	return object, nil
+}
+
+func (r *untypedReader) list(dec *jsontext.Decoder) ([]any, error) {
+	first := len(r.values)
+	if err := elements(dec, func() error { return r.push(dec) }); err != nil {
+		return nil, err
+	}
+	list := append([]any{}, r.values[first:]...)
+	r.values = slices.Delete(r.values, first, len(r.values))
+	return list, nil
+}
+
+func (r *untypedReader) text(data []byte) any {
+	if len(data) == 0 || len(data) > intern.MaxLength {
+		return string(data)
+	}
+	known := &r.texts[intern.Slot(data)]
+	if text, _ := (*known).(string); text != string(data) {
+		*known = string(data)
+	}
+	return *known
 }
 
 func readNumber(dec *jsontext.Decoder) (any, error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,22 +27,33 @@ type Event struct {
 	Type   watch.EventType
 	Object codec.Wire
 	codec.Meta
-	// Err is set when the object's metadata is faulty. The Identity then holds
+	// Decoded is the object, where decoding was the cheapest way to check it.
+	Decoded codec.Object
+	// Err is set when the object is known to be faulty. The Identity then holds
 	// whatever could be read.
 	Err error
 }
 
-func newEvent(eventType watch.EventType, w codec.Wire) Event {
-	meta, err := w.Meta()
-	if err == nil && meta.Name == "" && eventType != watch.Bookmark {
-		err = errNameless
+func (e *Endpoint) newEvent(eventType watch.EventType, w codec.Wire) Event {
+	event := Event{Type: eventType, Object: w}
+	if !w.Protobuf && !e.Type.Unstructured() {
+		event.Decoded, event.Err = e.Decode(w)
 	}
-	return Event{Type: eventType, Object: w, Meta: meta, Err: err}
+	if event.Decoded != nil {
+		event.Meta = codec.MetaOf(event.Decoded)
+	} else {
+		meta, err := w.Meta()
+		event.Meta, event.Err = meta, cmp.Or(event.Err, err)
+	}
+	if event.Err == nil && event.Name == "" && eventType != watch.Bookmark {
+		event.Err = errNameless
+	}
+	return event
 }
 
 // DecodeEvent returns the caller's own copy of an event's object.
 func (e *Endpoint) DecodeEvent(event Event) (obj codec.Object, err error) {
-	if err = event.Err; err == nil {
+	if obj, err = event.Decoded, event.Err; obj == nil && err == nil {
 		obj, err = e.Decode(event.Object)
 	}
 	if err != nil {
@@ -52,10 +64,11 @@ func (e *Endpoint) DecodeEvent(event Event) (obj codec.Object, err error) {
 
 // connection is one watch request.
 type connection struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	body   io.ReadCloser
-	read   codec.EventReader
+	endpoint *Endpoint
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	body     io.ReadCloser
+	read     codec.EventReader
 	// patience is how long one read may block. Time that the consumer takes
 	// between reads does not count.
 	patience time.Duration
@@ -69,7 +82,7 @@ func (e *Endpoint) connect(ctx context.Context, opts rest.ListOptions, patience 
 	}
 	opts.Watch, opts.AllowWatchBookmarks = true, true
 
-	c := &connection{patience: patience}
+	c := &connection{endpoint: e, patience: patience}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	c.watchdog = time.AfterFunc(maxSilence, func() { c.cancel(errSilent) })
 	defer c.watchdog.Stop()
@@ -120,7 +133,7 @@ func (c *connection) next() (Event, error) {
 	case err != nil:
 		return Event{}, err
 	case eventType != watch.Error:
-		return newEvent(eventType, w), nil
+		return c.endpoint.newEvent(eventType, w), nil
 	}
 	if err := statusError(w); err != nil {
 		return Event{}, err

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +20,6 @@ const (
 	// maxListRestarts bounds how often a list whose snapshot expired between
 	// pages starts again.
 	maxListRestarts = 3
-	// maxReadAhead is how much of a page All takes off the network before it
-	// yields, so that a slow caller does not run into the server's timeout.
-	maxReadAhead = 16 << 20
 )
 
 var (
@@ -55,7 +51,7 @@ func (e *Endpoint) All(ctx context.Context, opts rest.ListOptions, yield func(co
 	if opts.Limit == 0 {
 		opts.Limit = pageSize
 	}
-	var ahead bytes.Buffer
+	var ahead spool
 	_, err := eachPage(opts, func(opts rest.ListOptions) (metav1.ListMeta, error) {
 		r, err := e.listRequest(opts)
 		if err != nil {
@@ -66,11 +62,11 @@ func (e *Endpoint) All(ctx context.Context, opts rest.ListOptions, yield func(co
 			return metav1.ListMeta{}, err
 		}
 		defer resp.Body.Close()
-		ahead.Reset()
-		if _, err := ahead.ReadFrom(io.LimitReader(resp.Body, maxReadAhead)); err != nil {
+		body, err := ahead.fill(resp.Body)
+		if err != nil {
 			return metav1.ListMeta{}, err
 		}
-		return e.readItems(resp, io.MultiReader(&ahead, resp.Body), func(w codec.Wire) error {
+		return e.readItems(resp, body, func(w codec.Wire) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}

@@ -134,7 +134,7 @@ func (m *mirror) pages() state {
 	opts.Limit = pageSize
 	m.sink.Begin()
 	list, err := m.endpoint.collect(m.ctx, opts, m.sink.Begin, func(item codec.Wire) error {
-		m.sink.Add(newEvent(watch.Added, item))
+		m.sink.Add(m.endpoint.newEvent(watch.Added, item))
 		return nil
 	})
 	if err != nil {

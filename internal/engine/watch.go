@@ -206,7 +206,7 @@ func (w *Watch) findMissed() error {
 		LabelSelector: w.opts.LabelSelector, FieldSelector: w.opts.FieldSelector, ShardSelector: w.opts.ShardSelector, Limit: pageSize,
 	}
 	_, err := w.endpoint.collect(w.ctx, opts, func() { missed = nil }, func(item codec.Wire) error {
-		event := newEvent(watch.Added, item)
+		event := w.endpoint.newEvent(watch.Added, item)
 		if order, _ := Compare(event.Version, w.version); order <= 0 && !w.initial[event.UID] {
 			event.Object.Data = append([]byte(nil), item.Data...)
 			missed = append(missed, event)

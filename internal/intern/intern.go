@@ -4,12 +4,13 @@ package intern
 
 import "encoding/binary"
 
-// Slots is the number of strings that a Table holds.
-const Slots = 1 << slotBits
-
 const (
-	slotBits  = 10
-	maxLength = 128
+	// Slots is the number of strings that a Table holds.
+	Slots = 1 << slotBits
+	// MaxLength is the length of the longest string worth sharing.
+	MaxLength = 128
+
+	slotBits = 10
 )
 
 // Table remembers recent short strings. Each is an allocation of its own, so
@@ -19,7 +20,7 @@ type Table [Slots]string
 
 // String returns data as a string.
 func (t *Table) String(data []byte) string {
-	if len(data) < 2 || len(data) > maxLength {
+	if len(data) < 2 || len(data) > MaxLength {
 		return string(data)
 	}
 	known := &t[Slot(data)]

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	dictionarySize = 56 << 10
+	dictionarySize = 24 << 10
 	// Larger objects have enough of themselves to refer to.
 	maxDictionaryObject = 48 << 10
 	// After trialPeriod bytes of objects, a new dictionary is sampled and tried

@@ -17,6 +17,7 @@ type Entry struct {
 
 	packed     []byte
 	dictionary *dictionary // nil if packed stands alone
+	verbatim   bool        // packed is not compressed
 	protobuf   bool
 
 	// The rest belongs to views.go.

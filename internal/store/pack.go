@@ -11,11 +11,15 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec"
 )
 
+// An object larger than maxCompressed is nearly all payload, which would take
+// longer to compress than to receive, so it is kept as it is.
+const maxCompressed = 256 << 10
+
 // packer makes entries.
 type packer struct {
 	mu sync.Mutex
-	// dictionaries is nil for secrets, which must not outlive their entries in
-	// a dictionary, nor affect the size of other entries.
+	// dictionaries is nil for secrets, which are not compressed: keys do not
+	// shrink, and must not outlive their entries in a dictionary.
 	dictionaries *dictionaries
 	seed         maphash.Seed
 	labelSets    recent[Labels]
@@ -52,7 +56,11 @@ func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
 	*buffer = appendLabels((*buffer)[:0], meta.Labels)
 	e.Labels = p.shareLabels(*buffer)
 
-	suitable := p.dictionaries != nil && len(w.Data) <= maxDictionaryObject
+	if p.dictionaries == nil || len(w.Data) > maxCompressed {
+		e.packed, e.verbatim = bytes.Clone(w.Data), true
+		return e
+	}
+	suitable := len(w.Data) <= maxDictionaryObject
 	if suitable && p.dictionaries.current != nil {
 		e.dictionary = p.dictionaries.current.dictionary
 		*buffer = p.dictionaries.current.Encode(*buffer, w.Data)
@@ -85,12 +93,15 @@ func (p *packer) shareOwner(owner *codec.Owner) *codec.Owner {
 	return *known
 }
 
-// unpack returns the entry's object, in buffer's storage.
+// unpack returns the entry's object, read-only, using buffer's storage.
 func (e *Entry) unpack(buffer *[]byte) codec.Wire {
 	var err error
-	if e.dictionary != nil {
+	switch {
+	case e.verbatim:
+		return codec.Wire{Data: e.packed, Protobuf: e.protobuf}
+	case e.dictionary != nil:
 		*buffer, err = e.dictionary.decoder.Decode(*buffer, e.packed)
-	} else {
+	default:
 		*buffer, err = s2.Decode(*buffer, e.packed)
 	}
 	if err != nil {
@@ -101,6 +112,9 @@ func (e *Entry) unpack(buffer *[]byte) codec.Wire {
 
 // wireSize returns the length of the entry's object when unpacked.
 func (e *Entry) wireSize() int {
+	if e.verbatim {
+		return len(e.packed)
+	}
 	size, _ := s2.DecodedLen(e.packed)
 	return size
 }

@@ -43,7 +43,7 @@ func pack(s *Store, obj codec.Object, protobuf bool) *Entry {
 
 func put(s *Store, obj codec.Object) *Entry {
 	e := pack(s, obj, true)
-	s.Put(e)
+	s.Put(e, nil)
 	return e
 }
 
@@ -82,7 +82,7 @@ func (f follower) follow(t *rapid.T, limit int) {
 func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := newStore[*corev1.ConfigMap]("configmaps", rapid.SampledFrom([]int64{1, 2000, 1 << 30}).Draw(t, "budget"))
-		s.MarkSynced()
+		s.MarkSynced(Handover{})
 		var (
 			model     = map[types.NamespacedName]*corev1.ConfigMap{}
 			followers []follower
@@ -113,7 +113,7 @@ func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
 		everything := func(*corev1.ConfigMap) bool { return true }
 
 		t.Repeat(map[string]func(*rapid.T){
-			"put": func(t *rapid.T) { s.Put(draw(t, key(t))) },
+			"put": func(t *rapid.T) { s.Put(draw(t, key(t)), nil) },
 			"delete": func(t *rapid.T) {
 				key := key(t)
 				delete(model, key)

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeskiff/skiff/internal/codec"
 )
 
 // Change is what happened to one object. One with no Entry marks the end of
@@ -17,6 +19,8 @@ type Change struct {
 	Old      *Entry // before a modification
 	Initial  bool   // the object was there when the subscription began
 	Inferred bool   // the delete was not seen, only its result
+	// Decoded, if set, is Entry's object, shared between subscribers.
+	Decoded codec.Object
 }
 
 // weight is the memory that a queued change may be keeping alive.
@@ -35,6 +39,9 @@ const (
 	busySlack    = 16 << 20
 	stallTime    = 100 * time.Millisecond
 )
+
+// A backlog beyond maxDecodedBacklog holds entries alone, not decoded objects.
+const maxDecodedBacklog = 256 << 10
 
 // Subscription is one subscriber's queue of changes. It never blocks the store.
 // A backlog that grows far enough is merged down to at most a delete and an add
@@ -61,20 +68,21 @@ func (s *Store) Subscribe() *Subscription {
 	s.subscribers = append(s.subscribers, sub)
 	s.subscriberCount.Add(1)
 	if s.synced {
-		sub.begin(s.selectLocked("", nil))
+		sub.begin(s.selectLocked("", nil), nil)
 	}
 	return sub
 }
 
-// MarkSynced tells the store, once, that it is complete.
-func (s *Store) MarkSynced() {
+// MarkSynced tells the store, once, that it is complete. Like Put, it takes over
+// any objects that the caller has decoded already.
+func (s *Store) MarkSynced(decoded Handover) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.synced = true
 	if len(s.subscribers) > 0 {
 		present := s.selectLocked("", nil)
 		for _, sub := range s.subscribers {
-			sub.begin(present)
+			sub.begin(present, decoded.objects)
 		}
 	}
 }
@@ -143,10 +151,10 @@ func (sub *Subscription) Backlog() int {
 	return len(sub.queue) - sub.head
 }
 
-func (sub *Subscription) begin(present []*Entry) {
+func (sub *Subscription) begin(present []*Entry, decoded map[*Entry]codec.Object) {
 	queue := make([]Change, len(present)+1) // the last is the mark
 	for i, e := range present {
-		queue[i] = Change{Type: watch.Added, Entry: e, Initial: true}
+		queue[i] = Change{Type: watch.Added, Entry: e, Initial: true, Decoded: decoded[e]}
 	}
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
@@ -157,6 +165,9 @@ func (sub *Subscription) begin(present []*Entry) {
 func (sub *Subscription) push(change Change) {
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
+	if sub.weight > maxDecodedBacklog {
+		change.Decoded = nil
+	}
 	sub.queue = append(sub.queue, change)
 	sub.weight += change.weight()
 	if growth := sub.weight - 2*sub.floor; growth > busySlack || growth > stalledSlack && sub.stalled() {
@@ -196,6 +207,7 @@ func merge(queue []Change) (merged []Change) {
 			merged = append(merged, change)
 			continue
 		}
+		change.Decoded = nil
 		key := change.Entry.Key()
 		i, pending := open[key]
 		switch {

@@ -51,6 +51,37 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 	return s.decode(e)
 }
 
+// ObjectOf is Object for an entry in a Change, which may come decoded.
+func (s *Store) ObjectOf(e *Entry, decoded codec.Object, access Access) codec.Object {
+	switch {
+	case decoded != nil && access&Shared != 0:
+		return decoded
+	case decoded != nil && s.copier != nil:
+		return s.copier(decoded)
+	}
+	return s.Object(e, access|Passing)
+}
+
+// Handover collects, during a first list, objects that were decoded on the way
+// in, for the subscribers that are waiting for them.
+type Handover struct {
+	objects map[*Entry]codec.Object
+	size    int64
+}
+
+// Offer adds an entry's object to h, as far as the budget for views goes.
+func (s *Store) Offer(h *Handover, e *Entry, decoded codec.Object) {
+	if decoded == nil || s.subscriberCount.Load() == 0 {
+		return
+	}
+	if h.size += s.views.sizeOf(e); h.size <= s.views.budget {
+		if h.objects == nil {
+			h.objects = map[*Entry]codec.Object{}
+		}
+		h.objects[e] = decoded
+	}
+}
+
 func (s *Store) decode(e *Entry) codec.Object {
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)

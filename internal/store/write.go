@@ -7,9 +7,10 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec"
 )
 
-// Put makes e the latest version of its object.
-func (s *Store) Put(e *Entry) {
-	insertions := s.lockWithIndexKeys(e)
+// Put makes e the latest version of its object. If the caller has that decoded
+// already, it hands it over, and indexes and subscribers need not decode it.
+func (s *Store) Put(e *Entry, decoded codec.Object) {
+	insertions := s.lockWithIndexKeys(e, decoded)
 	defer s.mu.Unlock()
 
 	if len(s.faults) > 0 {
@@ -33,19 +34,18 @@ func (s *Store) Put(e *Entry) {
 
 	switch {
 	case old == nil:
-		s.publish(Change{Type: watch.Added, Entry: e})
+		s.publish(Change{Type: watch.Added, Entry: e, Decoded: decoded})
 	case old.UID != e.UID:
 		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true})
-		s.publish(Change{Type: watch.Added, Entry: e})
+		s.publish(Change{Type: watch.Added, Entry: e, Decoded: decoded})
 	case old.Version != e.Version || e.Version == "":
-		s.publish(Change{Type: watch.Modified, Entry: e, Old: old})
+		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: decoded})
 	}
 }
 
 // lockWithIndexKeys takes the write lock, having first asked each index for
 // e's keys, since that runs the user's code.
-func (s *Store) lockWithIndexKeys(e *Entry) (insertions []func()) {
-	var decoded codec.Object
+func (s *Store) lockWithIndexKeys(e *Entry, decoded codec.Object) (insertions []func()) {
 	for {
 		s.mu.Lock()
 		unasked := s.indexes[len(insertions):]
@@ -121,7 +121,7 @@ func (s *Store) Replace(namespace string, snapshot Snapshot) {
 	for _, e := range snapshot.Entries {
 		delete(gone, e.Key())
 		if stored, err := s.Get(e.Namespace, e.Name); stored != e || err != nil {
-			s.Put(e)
+			s.Put(e, nil)
 		}
 	}
 	for key := range gone {

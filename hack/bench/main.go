@@ -1,0 +1,148 @@
+// Command bench measures Skiff beside client-go. It seeds a real API server,
+// runs each library in turn in a process of its own, and prints the ratios as
+// the table in docs/performance.md. It runs on Linux, from its own folder.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
+	"github.com/kubeskiff/skiff/hack/bench/work"
+	"github.com/kubeskiff/skiff/rest"
+	"github.com/kubeskiff/skiff/testcluster"
+)
+
+var (
+	pods       = flag.Int("pods", 10_000, "the usual number of pods; all other sizes follow from it")
+	rounds     = flag.Int("rounds", 3, "how often each library runs each job; the median is reported")
+	only       = flag.String("only", "", "run only the jobs whose names match this regular expression")
+	skip       = flag.String("skip", "^$", "leave out the jobs whose names match this regular expression")
+	chart      = flag.String("chart", "", "write a chart of the headline ratios to this SVG file")
+	profiles   = flag.String("profiles", "", "write each worker's CPU profile into this folder")
+	serve      = flag.Bool("serve", false, "only start a server and print its kubeconfig, so that runs can share one seeding")
+	kubeconfig = flag.String("kubeconfig", "", "use the server that -serve started")
+)
+
+func main() {
+	flag.Parse()
+	log.SetFlags(log.Ltime)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+
+	if *kubeconfig == "" {
+		cluster := work.Must(testcluster.Launch(ctx, testcluster.Options{}))
+		defer func() { work.Check(cluster.Stop()) }()
+		*kubeconfig = cluster.Kubeconfig()
+	}
+	if *serve {
+		fmt.Println(*kubeconfig)
+		<-ctx.Done()
+		return
+	}
+
+	config := work.Must(rest.LoadConfig(rest.LoadOptions{Path: *kubeconfig}))
+	b := &bench{
+		ctx: ctx, client: work.Must(rest.NewClient(config)), bin: work.Must(os.MkdirTemp("", "skiff-bench")),
+		server: work.Server{Host: config.Host, Token: config.BearerToken, CA: config.CAData},
+	}
+	defer os.RemoveAll(b.bin)
+
+	var rows []row
+	for _, c := range contests(*pods) {
+		if regexp.MustCompile(*only).MatchString(c.name) && !regexp.MustCompile(*skip).MatchString(c.name) {
+			log.Print(c.name)
+			rows = append(rows, b.hold(c)...)
+		}
+	}
+	printTable(os.Stdout, rows)
+	if *chart != "" {
+		work.Check(os.WriteFile(*chart, drawChart(rows), 0o644))
+	}
+}
+
+type bench struct {
+	ctx      context.Context
+	client   *rest.Client
+	server   work.Server
+	bin      string
+	recorded []corev1.Pod
+}
+
+// hold runs the contestants alternately, so that a drift in the machine's speed
+// falls on all alike.
+func (b *bench) hold(c contest) []row {
+	c.data.seed(b.ctx, b.client)
+	c.job.Namespace = c.data.namespace
+	if c.job.Kind == work.Nodes {
+		c.job.Namespace = ""
+	}
+	var frames recording
+	if c.replayed {
+		if b.recorded == nil {
+			b.recorded = work.Must(corev1client.New(b.client).Pods(c.data.namespace).List(b.ctx, rest.ListOptions{})).Items
+		}
+		frames = record(b.recorded, c.job.Objects)
+	}
+
+	var ours, theirs, stripped runs
+	for range c.rounds() {
+		ours = append(ours, b.enter(c, c.job, skiff, frames))
+		theirs = append(theirs, b.enter(c, c.job, c.peer(), frames))
+		if c.stripped {
+			job := c.job
+			job.Strip = true
+			stripped = append(stripped, b.enter(c, job, c.peer(), frames))
+		}
+	}
+	return c.rows(ours, theirs, stripped)
+}
+
+// enter runs one job once with one library.
+func (b *bench) enter(c contest, job work.Job, worker string, frames recording) (measures []work.Measure) {
+	if c.program != "" {
+		return b.measureProgram(worker+"-"+c.program, job)
+	}
+	job.Server = b.server
+	if frames != nil {
+		var stop func()
+		job.Server, stop = frames.serve()
+		defer stop()
+	}
+	if *profiles != "" {
+		job.Profile = filepath.Join(*profiles, regexp.MustCompile(`\W+`).ReplaceAllString(worker+" "+c.name, "-")+".prof")
+	}
+	cmd := exec.CommandContext(b.ctx, b.build(worker), string(work.Must(json.Marshal(job))))
+	cmd.Stderr = os.Stderr
+	work.Check(json.Unmarshal(work.Must(cmd.Output()), &measures))
+	if c.cleanUp != nil {
+		c.cleanUp(b.ctx, b.client, job.Namespace)
+	}
+	return measures
+}
+
+// build returns the path of the program in a folder of this module.
+func (b *bench) build(folder string) string {
+	path := filepath.Join(b.bin, filepath.Base(folder))
+	if _, err := os.Stat(path); err != nil {
+		b.goBuild(folder, path)
+	}
+	return path
+}
+
+func (b *bench) goBuild(folder, path string, env ...string) *os.ProcessState {
+	cmd := exec.CommandContext(b.ctx, "go", "build", "-ldflags=-s -w", "-o", path, "./"+folder)
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	work.Check(cmd.Run())
+	return cmd.ProcessState
+}
