@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"strings"
 	"testing"
@@ -46,7 +45,7 @@ func TestCacheSeesANewPod(t *testing.T) {
 func ExampleStart() {
 	server, err := fake.Start()
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer server.Close()
 	err = server.AddYAML(strings.NewReader(`
@@ -56,12 +55,12 @@ metadata: {name: site, namespace: web}
 status: {readyReplicas: 3}
 `))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	site, err := server.Clientset().AppsV1().Deployments("web").Get(context.Background(), "site", rest.GetOptions{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(site.Status.ReadyReplicas)
 	// Output: 3
@@ -70,7 +69,7 @@ status: {readyReplicas: 3}
 func ExampleServer_Intercept() {
 	server, err := fake.Start()
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer server.Close()
 
@@ -90,11 +89,11 @@ func ExampleServer_Intercept() {
 func ExampleServer_HandleExec() {
 	server, err := fake.Start()
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer server.Close()
 	if err := server.Add(pod("web-0")); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	server.SetLogs("web", "web-0", "app", "listening on :8080\n")
@@ -105,7 +104,7 @@ func ExampleServer_HandleExec() {
 
 	err = server.Clientset().CoreV1().Pods("web").Exec(context.Background(), "web-0", rest.ExecOptions{Command: []string{"date"}, Stdout: os.Stdout})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	// Output: ran [date] in web-0
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -31,13 +32,13 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, out string) error {
+func run(ctx context.Context, out string) (err error) {
 	// The gates switch on the kinds of alpha and beta APIs.
 	cluster, err := testcluster.Launch(ctx, testcluster.Options{APIServerFlags: []string{"--feature-gates=AllAlpha=true,AllBeta=true"}})
 	if err != nil {
 		return err
 	}
-	defer cluster.Stop()
+	defer func() { err = errors.Join(err, cluster.Stop()) }()
 	client, err := rest.NewClient(cluster.Config())
 	if err != nil {
 		return err

@@ -129,7 +129,7 @@ func TestRandomRequestsGetTheSameRepliesAndEvents(t *testing.T) {
 	for _, k := range subjects {
 		t.Run(k.Path[strings.LastIndex(k.Path, "/")+1:], rapid.MakeCheck(func(t *rapid.T) {
 			steps := rapid.SliceOfN(rapid.Custom(k.step), 10, 30).Draw(t, "steps")
-			// A real server stores a no-op if the turn of a second reorders its
+			// Either server stores a no-op if the turn of a second reorders its
 			// managedFields. A true difference is there on every try.
 			var diff string
 			for range 5 {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"reflect"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -61,20 +60,18 @@ func toPath(names []string) (path fieldpath.Path) {
 	return path
 }
 
-// same reports whether a and b differ at most in the times, and hence the
-// order, of their managedFields. A write that changes no more is a no-op.
+// same reports whether a and b differ at most in the times in their
+// managedFields. A write that changes no more is a no-op.
 func same(a, b *Object) bool { return reflect.DeepEqual(timeless(a), timeless(b)) }
 
-func timeless(obj *Object) any {
-	var owners []string
-	for _, entry := range obj.GetManagedFields() {
-		entry.Time = nil
-		owners = append(owners, entry.String())
+func timeless(obj *Object) *Object {
+	owners := obj.GetManagedFields()
+	for i := range owners {
+		owners[i].Time = nil
 	}
-	slices.Sort(owners)
-	bare := withOwnMetadata(obj)
-	bare.SetManagedFields(nil)
-	return []any{bare.Object, owners}
+	obj = withOwnMetadata(obj)
+	obj.SetManagedFields(owners)
+	return obj
 }
 
 // withOwnMetadata returns a copy of obj that is just deep enough for the

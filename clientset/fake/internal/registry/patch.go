@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,11 +71,12 @@ func patch(kind *kinds.Kind, document []byte, patchType types.PatchType, body []
 		return jsonpatch.MergePatch(document, body)
 	}
 	patched, err := strategicpatch.StrategicMergePatch(document, body, kind.New())
-	switch err { //nolint:errorlint // the library returns these bare
-	case mergepatch.ErrBadJSONDoc, mergepatch.ErrBadPatchFormatForPrimitiveList, mergepatch.ErrBadPatchFormatForRetainKeys,
-		mergepatch.ErrBadPatchFormatForSetElementOrderList, mergepatch.ErrUnsupportedStrategicMergePatchFormat:
+	among := func(errs ...error) bool { return slices.Contains(errs, err) } // the library does not wrap them
+	switch {
+	case among(mergepatch.ErrBadJSONDoc, mergepatch.ErrBadPatchFormatForPrimitiveList, mergepatch.ErrBadPatchFormatForRetainKeys,
+		mergepatch.ErrBadPatchFormatForSetElementOrderList, mergepatch.ErrUnsupportedStrategicMergePatchFormat):
 		return nil, undecodablePatch(err)
-	case mergepatch.ErrNoListOfLists, mergepatch.ErrPatchContentNotMatchRetainKeys:
+	case among(mergepatch.ErrNoListOfLists, mergepatch.ErrPatchContentNotMatchRetainKeys):
 		return nil, inapplicablePatch(err)
 	}
 	return patched, err
