@@ -3,7 +3,7 @@ module github.com/kubeskiff/skiff/contrib/prometheus
 go 1.26.0
 
 require (
-	github.com/kubeskiff/skiff v0.0.0
+	github.com/kubeskiff/skiff v0.1.0
 	github.com/prometheus/client_golang v1.24.0
 	github.com/stretchr/testify v1.11.1
 	k8s.io/api v0.37.2
