@@ -72,7 +72,7 @@ func TestNothingIsLostDoubledOrLeaked(t *testing.T) {
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.LessOrEqual(c, runtime.NumGoroutine(), before.goroutines+1) // this check is the one
 	}, time.Minute, 100*time.Millisecond)
-	after := measure()
+	after := settle(before)
 	t.Logf("before the clients: %+v; after closing them: %+v", before, after)
 	assert.Less(t, after.heap, before.heap+heapSlack)
 
@@ -108,7 +108,7 @@ func (s *soak) run(routed *rest.Config) {
 	close(s.thawed)
 	s.verify("the end")
 
-	late := measure()
+	late := settle(early)
 	s.t.Logf("after the first faults: %+v; after the last: %+v", early, late)
 	assert.Less(s.t, late.heap, early.heap+heapSlack)
 	assert.Less(s.t, late.goroutines, early.goroutines+20) // requests in flight come and go
@@ -170,6 +170,16 @@ func measure() level {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return level{runtime.NumGoroutine(), int(stats.HeapAlloc)}
+}
+
+// settle measures until the heap is near an earlier level, or for 100 seconds:
+// net/http keeps a broken connection until its idle timer runs out.
+func settle(earlier level) level {
+	now := measure()
+	for end := time.Now().Add(100 * time.Second); now.heap >= earlier.heap+heapSlack && time.Now().Before(end); now = measure() {
+		time.Sleep(time.Second)
+	}
+	return now
 }
 
 // tally counts what has happened, by name.
