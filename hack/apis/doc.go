@@ -1,5 +1,5 @@
-// Package apis holds the inputs of all generated code in this repository.
-// After changing one, run "go generate ./...", which needs no server or network.
+// Package apis holds the inputs of the generated types and clients.
+// After changing one, run "go generate ./hack/apis", which needs no server or network.
 //
 //   - schemas has the fields of the types that k8s.io/api lacks. They become the packages under apis.
 //   - served.tsv lists what a current server serves. "go run ./hack/apis/refresh" rewrites it.
