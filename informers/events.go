@@ -83,13 +83,7 @@ func (m Meta) Labels() labels.Set { return m.entry.Labels.Map() }
 
 // Controller returns the reference to the controlling owner, if there is one.
 // It leaves out BlockOwnerDeletion.
-func (m Meta) Controller() (owner metav1.OwnerReference, ok bool) {
-	o := m.entry.Owner
-	if o == nil {
-		return owner, false
-	}
-	return metav1.OwnerReference{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, UID: o.UID, Controller: new(true)}, true
-}
+func (m Meta) Controller() (owner metav1.OwnerReference, ok bool) { return m.entry.Owner.Reference() }
 
 // Events subscribes, from the moment of the call: it yields an add for every
 // object once the cache is complete, then each change. When ctx ends or the

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/store"
 )
 
@@ -88,20 +89,26 @@ func (l Lister[T]) Keys(selector labels.Selector) []types.NamespacedName {
 func (l Lister[T]) Len() int { return l.store.Len(l.namespace) }
 
 func (l Lister[T]) objects(entries []*store.Entry) []T {
-	objects := make([]T, 0, len(entries))
-	l.each(entries, func(obj T) bool {
-		objects = append(objects, obj)
-		return true
-	})
+	objects := make([]T, len(entries))
+	for i, e := range entries {
+		objects[i] = scan(l.store, e, l.access).(T)
+	}
 	return objects
 }
 
 func (l Lister[T]) each(entries []*store.Entry, yield func(T) bool) {
 	for _, e := range entries {
-		if !yield(l.store.Object(e, l.access|store.Scan).(T)) {
+		if !yield(scan(l.store, e, l.access).(T)) {
 			return
 		}
 	}
+}
+
+func scan(s *store.Store, e *store.Entry, access store.Access) codec.Object {
+	if obj := e.Viewed(); obj != nil && access == store.Shared {
+		return obj
+	}
+	return s.Object(e, access|store.Scan)
 }
 
 func keys(entries []*store.Entry) []types.NamespacedName {

@@ -104,8 +104,8 @@ func contests(n int) []contest {
 		replay("Watch, trickle", cpu, at(200, job("watch", informer{}, n, n/20))),
 		replay("Watch, flood", cpu, job("watch", informer{}, n, 2*n)),
 
-		replay("lister", cpu, job("reads", informer{Indexed: true}, n, 100*n)),
-		replay("lister, unlimited ViewBytes", cpu|viewsOnly, job("reads", informer{Indexed: true, KeepViews: true}, n, 100*n)),
+		replay("lister", cpu, job("reads", informer{Indexed: true}, n, n/20)),
+		replay("lister, unlimited ViewBytes", cpu|viewsOnly, job("reads", informer{Indexed: true, KeepViews: true}, n, n/20)),
 		replay("lister, four readers in a flood", cpu, by(4, job("contended", informer{}, n, 2*n))),
 
 		headline(list("pods", work.Pods, distinct)),

@@ -5,6 +5,9 @@ import (
 	"sync/atomic"
 	"weak"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubeskiff/skiff/internal/codec"
 )
 
@@ -12,13 +15,14 @@ import (
 type Entry struct {
 	codec.Identity
 	Generation int64
-	Owner      *codec.Owner // the controlling one, shared between entries
+	Owner      Owner
 	Labels     Labels
 
 	packed     []byte
 	dictionary *dictionary // nil if packed stands alone
 	verbatim   bool        // packed is not compressed
 	protobuf   bool
+	position   int32 // in its shelf; guarded by the store's lock
 
 	// The rest belongs to views.go.
 	retired bool
@@ -38,8 +42,7 @@ type Labels string
 
 func appendLabels(b []byte, labels []codec.Label) []byte {
 	for _, label := range labels {
-		b = append(binary.AppendUvarint(b, uint64(len(label.Key))), label.Key...)
-		b = append(binary.AppendUvarint(b, uint64(len(label.Value))), label.Value...)
+		b = appendTexts(b, label.Key, label.Value)
 	}
 	return b
 }
@@ -80,6 +83,38 @@ func (l *Labels) Map() (labels map[string]string) {
 		labels[key], rest = cutText(rest)
 	}
 	return labels
+}
+
+// Owner is the reference to a controlling owner as one string, in the manner
+// of Labels, or "" for none.
+type Owner string
+
+func appendOwner(b []byte, o *codec.Owner) []byte {
+	if o == nil {
+		return b
+	}
+	return appendTexts(b, o.APIVersion, o.Kind, o.Name, string(o.UID))
+}
+
+// Reference returns the owner, if there is one.
+func (o Owner) Reference() (owner metav1.OwnerReference, ok bool) {
+	if o == "" {
+		return owner, false
+	}
+	rest := string(o)
+	owner.APIVersion, rest = cutText(rest)
+	owner.Kind, rest = cutText(rest)
+	owner.Name, rest = cutText(rest)
+	uid, _ := cutText(rest)
+	owner.UID, owner.Controller = types.UID(uid), new(true)
+	return owner, true
+}
+
+func appendTexts(b []byte, texts ...string) []byte {
+	for _, text := range texts {
+		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
+	}
+	return b
 }
 
 func cutText(s string) (text, rest string) {

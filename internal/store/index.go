@@ -44,7 +44,7 @@ func NewIndex[K comparable](s *Store, keysOf func(codec.Object) []K) *Index[K] {
 	for _, e := range present {
 		insert := ix.prepare(e, s.Object(e, Shared|Passing))
 		s.mu.Lock()
-		if s.namespaces[e.Namespace][e.Name] == e { // otherwise a writer has filed its successor
+		if s.namespaces[e.Namespace].byName[e.Name] == e { // otherwise a writer has filed its successor
 			insert()
 		}
 		s.mu.Unlock()

@@ -21,24 +21,27 @@ type packer struct {
 	// dictionaries is nil for secrets, which are not compressed: keys do not
 	// shrink, and must not outlive their entries in a dictionary.
 	dictionaries *dictionaries
-	seed         maphash.Seed
-	labelSets    recent[Labels]
-	owners       recent[*codec.Owner]
+	shared       sharedTexts
 }
 
-// recent holds values that the next objects are likely to repeat, by hash. It
-// starts small, for the many caches that stay so.
-type recent[V any] struct {
-	slots []V
+// sharedTexts holds the label sets and owners that the next objects are likely
+// to repeat. It starts small, for the many caches that stay so.
+type sharedTexts struct {
+	seed  maphash.Seed
+	slots []string
 	uses  int
 }
 
-func (r *recent[V]) slot(hash uint64) *V {
-	const fewest, most = 16, 1024
-	if r.uses++; r.uses > len(r.slots) && len(r.slots) < most {
-		r.slots = make([]V, max(fewest, 4*len(r.slots)))
+func (t *sharedTexts) share(text []byte) string {
+	const fewest, most = 32, 2048
+	if t.uses++; t.uses > len(t.slots) && len(t.slots) < most {
+		t.seed, t.slots = maphash.MakeSeed(), make([]string, max(fewest, 4*len(t.slots)))
 	}
-	return &r.slots[hash%uint64(len(r.slots))]
+	known := &t.slots[maphash.Bytes(t.seed, text)%uint64(len(t.slots))]
+	if *known != string(text) {
+		*known = string(text)
+	}
+	return *known
 }
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
@@ -52,9 +55,11 @@ func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	e := &Entry{Identity: meta.Identity, Generation: meta.Generation, Owner: p.shareOwner(meta.Owner), protobuf: w.Protobuf}
+	e := &Entry{Identity: meta.Identity, Generation: meta.Generation, protobuf: w.Protobuf}
 	*buffer = appendLabels((*buffer)[:0], meta.Labels)
-	e.Labels = p.shareLabels(*buffer)
+	e.Labels = Labels(p.shared.share(*buffer))
+	*buffer = appendOwner((*buffer)[:0], meta.Owner)
+	e.Owner = Owner(p.shared.share(*buffer))
 
 	if p.dictionaries == nil || len(w.Data) > maxCompressed {
 		e.packed, e.verbatim = bytes.Clone(w.Data), true
@@ -72,25 +77,6 @@ func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
 		p.dictionaries.learn(e, w.Data, buffer)
 	}
 	return e
-}
-
-func (p *packer) shareLabels(encoded []byte) Labels {
-	known := p.labelSets.slot(maphash.Bytes(p.seed, encoded))
-	if string(*known) != string(encoded) {
-		*known = Labels(encoded)
-	}
-	return *known
-}
-
-func (p *packer) shareOwner(owner *codec.Owner) *codec.Owner {
-	if owner == nil {
-		return nil
-	}
-	known := p.owners.slot(maphash.String(p.seed, string(owner.UID)))
-	if *known == nil || **known != *owner {
-		*known = new(*owner)
-	}
-	return *known
 }
 
 // unpack returns the entry's object, read-only, using buffer's storage.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -38,7 +37,7 @@ type Store struct {
 	subscriberCount atomic.Int32
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
-	namespaces  map[string]map[string]*Entry
+	namespaces  map[string]shelf
 	faults      map[types.NamespacedName]Fault
 	objects     int
 	entryBytes  int64
@@ -59,9 +58,8 @@ func New(config Config) *Store {
 	s := &Store{
 		config:     config,
 		copier:     copierFor(config.Type.New()),
-		packer:     packer{seed: maphash.MakeSeed()},
 		views:      views{budget: config.ViewBytes, expansion: 5},
-		namespaces: map[string]map[string]*Entry{},
+		namespaces: map[string]shelf{},
 		faults:     map[types.NamespacedName]Fault{},
 	}
 	if config.Type.Unstructured() {
@@ -80,7 +78,7 @@ func (s *Store) Config() *Config { return &s.config }
 // version does not decode.
 func (s *Store) Get(namespace, name string) (e *Entry, err error) {
 	s.mu.RLock()
-	e = s.namespaces[namespace][name]
+	e = s.namespaces[namespace].byName[name]
 	if len(s.faults) > 0 {
 		err = s.faults[types.NamespacedName{Namespace: namespace, Name: name}].Err
 	}
@@ -95,7 +93,7 @@ func (s *Store) Latest(key types.NamespacedName) (id codec.Identity, exists bool
 	if fault, ok := s.faults[key]; ok {
 		return fault.Identity, true
 	}
-	if e := s.namespaces[key.Namespace][key.Name]; e != nil {
+	if e := s.namespaces[key.Namespace].byName[key.Name]; e != nil {
 		return e.Identity, true
 	}
 	return codec.Identity{}, false
@@ -114,9 +112,13 @@ func (s *Store) selectLocked(namespace string, selector labels.Selector) (entrie
 	if all {
 		entries = make([]*Entry, 0, s.lenLocked(namespace))
 	}
-	collect := func(names map[string]*Entry) {
-		for _, e := range names {
-			if all || selector.Matches(&e.Labels) {
+	collect := func(from shelf) {
+		if all {
+			entries = append(entries, from.entries...)
+			return
+		}
+		for _, e := range from.entries {
+			if selector.Matches(&e.Labels) {
 				entries = append(entries, e)
 			}
 		}
@@ -125,8 +127,8 @@ func (s *Store) selectLocked(namespace string, selector labels.Selector) (entrie
 		collect(s.namespaces[namespace])
 		return entries
 	}
-	for _, names := range s.namespaces {
-		collect(names)
+	for _, from := range s.namespaces {
+		collect(from)
 	}
 	return entries
 }
@@ -142,7 +144,7 @@ func (s *Store) lenLocked(namespace string) int {
 	if namespace == "" {
 		return s.objects
 	}
-	return len(s.namespaces[namespace])
+	return len(s.namespaces[namespace].entries)
 }
 
 // Stats describes a store at one moment.

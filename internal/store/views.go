@@ -27,6 +27,15 @@ const (
 	Passing
 )
 
+// Viewed returns the entry's shared object if that is decoded already, or nil.
+// It is a scan's short cut past Object, and does not count as a use.
+func (e *Entry) Viewed() codec.Object {
+	if v := e.view.Load(); v != nil {
+		return v.object
+	}
+	return nil
+}
+
 // Object returns an entry's object.
 func (s *Store) Object(e *Entry, access Access) codec.Object {
 	v := e.view.Load()

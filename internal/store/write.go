@@ -16,14 +16,12 @@ func (s *Store) Put(e *Entry, decoded codec.Object) {
 	if len(s.faults) > 0 {
 		delete(s.faults, e.Key())
 	}
-	old := s.namespaces[e.Namespace][e.Name]
+	place := s.namespaces[e.Namespace]
+	old := place.byName[e.Name]
 	if old == e {
 		return
 	}
-	if s.namespaces[e.Namespace] == nil {
-		s.namespaces[e.Namespace] = map[string]*Entry{}
-	}
-	s.namespaces[e.Namespace][e.Name] = e
+	s.namespaces[e.Namespace] = place.with(e, old)
 	s.count(e, +1)
 	for _, insert := range insertions {
 		insert()
@@ -70,12 +68,12 @@ func (s *Store) delete(key types.NamespacedName, final *Entry, inferred bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.faults, key)
-	names := s.namespaces[key.Namespace]
-	old := names[key.Name]
+	place := s.namespaces[key.Namespace]
+	old := place.byName[key.Name]
 	if old == nil {
 		return
 	}
-	if delete(names, key.Name); len(names) == 0 {
+	if s.namespaces[key.Namespace] = place.without(old); len(place.byName) == 0 {
 		delete(s.namespaces, key.Namespace)
 	}
 	s.release(old)

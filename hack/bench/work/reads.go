@@ -1,11 +1,12 @@
 package work
 
 import (
-	"fmt"
 	"log"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -17,38 +18,40 @@ func (r *run) hotNames() (names []string) {
 	return strings.Fields(r.command("names?n=%d", min(hotPods, r.Objects)))
 }
 
+// reads repeats each kind of read for Operations milliseconds.
 func (r *run) reads() (measures []Measure) {
 	cache, names := r.inform(r.Informer), r.hotNames()
-	team := labels.SelectorFromSet(labels.Set{"team": "team-3"})
+	team, nodes := labels.SelectorFromSet(labels.Set{"team": "team-3"}), []string{"node-0", "node-1", "node-2", "node-3"}
 	for _, read := range []struct {
-		name     string
-		own      int // repeats, in thousandths of Operations
-		view     int
-		returned func(i int, own bool) int
+		name  string
+		batch int // between looks at the clock
+		found func(i int, own bool) int
 	}{
-		{"get", 50, 5000, func(i int, own bool) int {
+		{"get", hotPods, func(i int, own bool) int {
 			return len(cache.Get(r.Namespace, names[i%len(names)], own).Spec.Containers)
 		}},
-		{"index", 2, 100, func(i int, own bool) int { return len(cache.OnNode(fmt.Sprint("node-", i%10), own)) }},
-		{"selector", 0, 0, func(_ int, own bool) int { return len(cache.Select(team, own)) }},
-		{"scan", 0, 0, func(_ int, own bool) int { return len(cache.Select(labels.Everything(), own)) }},
+		{"index", 100, func(i int, own bool) int { return len(cache.OnNode(nodes[i%len(nodes)], own)) }},
+		{"selector", 1, func(_ int, own bool) int { return len(cache.Select(team, own)) }},
+		{"scan", 1, func(_ int, own bool) int { return len(cache.Select(labels.Everything(), own)) }},
 	} {
-		for _, own := range []bool{false, true} {
-			name, repeats := read.name+" view", max(read.view*r.Operations/1000, 20)
-			if own {
-				name, repeats = read.name+" copy", max(read.own*r.Operations/1000, 20)
-			}
-			loop := func() {
-				for i := range repeats {
-					if read.returned(i, own) == 0 {
-						log.Fatalf("%s found nothing", name)
+		for _, form := range []string{"view", "copy"} {
+			batch := func() {
+				for i := range read.batch {
+					if read.found(i, form == "copy") == 0 {
+						log.Fatalf("%s found nothing", read.name)
 					}
 				}
 			}
-			if !own {
-				loop() // warm
-			}
-			measures = append(measures, r.Time(name, repeats, loop))
+			batch() // warm
+			debug.FreeOSMemory()
+			repeats := 0
+			measure := r.Time(read.name+" "+form, 0, func() {
+				for start := time.Now(); time.Since(start) < time.Duration(r.Operations)*time.Millisecond; repeats += read.batch {
+					batch()
+				}
+			})
+			measure.Operations = repeats
+			measures = append(measures, measure)
 		}
 	}
 	return measures
