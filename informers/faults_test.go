@@ -2,7 +2,9 @@ package informers_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"runtime"
 	"strings"
 	"testing"
@@ -22,6 +24,7 @@ import (
 	"github.com/kubeskiff/skiff/internal/samples"
 	"github.com/kubeskiff/skiff/internal/scripted"
 	"github.com/kubeskiff/skiff/listers"
+	"github.com/kubeskiff/skiff/rest"
 )
 
 var (
@@ -123,6 +126,9 @@ func TestABadObjectIsReportedAndNeverLooksDeleted(t *testing.T) {
 		stream.Send(watch.Modified, object("born-bad", "1", "5")).Send(watch.Deleted, scripted.Undecodable("turns-bad", "2", "6"))
 		require.Equal(t, []string{"ADDED born-bad/1@5", "DELETED turns-bad/2@2"}, s.seen())
 		require.Empty(t, s.status().Undecodable)
+
+		stream.Send(watch.Added, scripted.Undecodable("good", "7", "7"))
+		require.Equal(t, []string{"DELETED good/4@4 inferred"}, s.seen(), "its predecessor is truly gone")
 	})
 }
 
@@ -231,6 +237,63 @@ func TestRetriesNeverSpin(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWatchThatNeverWorksShowsInStatus(t *testing.T) {
+	for want, answer := range map[string]func(*scripted.Stream){
+		"as soon as it opens": (*scripted.Stream).End,
+		"broken":              func(s *scripted.Stream) { s.Fail(apierrors.NewInternalError(errors.New("broken"))) },
+	} {
+		onScript(t, func(t *testing.T, s *script) {
+			s.start()
+			stream := s.NextWatch("").Sync("1")
+			for range 4 {
+				answer(stream)
+				stream = s.NextWatch("1")
+				s.NextList(scripted.At("1"))
+			}
+			require.ErrorContains(t, s.status().LastError, want)
+			stream.Send(watch.Added, object("a", "1", "2"))
+			require.NoError(t, s.status().LastError)
+		})
+	}
+}
+
+func TestAWatchThatKeepsBeingRefusedGivesWayToARelist(t *testing.T) {
+	onScript(t, func(t *testing.T, s *script) {
+		s.start()
+		s.NextWatch("").Sync("1").Break()
+		start := time.Now()
+		for call := s.Next(); !call.Query.Has("sendInitialEvents"); call = s.Next() {
+			require.Less(t, time.Since(start), time.Minute)
+			call.Fail(apierrors.NewInternalError(errors.New("broken")))
+		}
+	})
+}
+
+func TestAFirstListThatCannotBeReadIsReturned(t *testing.T) {
+	onScript(t, func(t *testing.T, s *script) {
+		s.start()
+		s.Next().Open(http.StatusOK, "text/html").End()
+		s.Next().Open(http.StatusOK, "text/html").End()
+		_, err := s.inf.Lister(t.Context())
+		require.ErrorContains(t, err, "proxy or login page")
+	})
+}
+
+func TestManyDoubtfulWritesCostOneList(t *testing.T) {
+	onScript(t, func(t *testing.T, s *script) {
+		s.inf = informers.Start(t.Context(), s.maps, informers.Options{FieldSelector: "metadata.name!=inside"})
+		s.NextWatch("").Sync("1")
+		s.lister()
+		for i := range 50 {
+			cm := object(fmt.Sprint(i), "1", fmt.Sprint(i+2))
+			go func() { s.Next().Reply(cm) }()
+			must(s.maps.Create(t.Context(), cm, rest.CreateOptions{}))
+		}
+		go s.NextList(scripted.At("60"))
+		require.Zero(t, s.lister().Len())
+	})
 }
 
 func TestAnUnsyncedCacheCannotBeReadAndSaysWhy(t *testing.T) {

@@ -122,11 +122,11 @@ func (f *feed) Report(err error) {
 	}
 	awaited := f.cache.opts.Optional && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err))
 	switch {
-	case before.lists == 0 && engine.Refused(err) && !awaited:
+	case before.lists == 0 && engine.Hopeless(err) && !awaited:
 		f.cache.stop(err)
 	case err == nil || before.err != nil:
-	case awaited || apierrors.IsResourceExpired(err):
-		f.log(slog.LevelInfo, "informer will list again", err)
+	case awaited || apierrors.IsResourceExpired(err) || apierrors.IsTooManyRequests(err):
+		f.log(slog.LevelInfo, "informer will try again", err)
 	default:
 		f.log(slog.LevelWarn, "informer lost touch with the server, and keeps trying", err)
 	}

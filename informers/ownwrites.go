@@ -128,13 +128,13 @@ func (o *ownWrites) wait(ctx context.Context) error {
 		if o.moved == nil {
 			o.moved = make(chan struct{})
 		}
-		g, number, moved := o.goals[0], o.settled, o.moved
+		g, moved := o.goals[0], o.moved
 		ask := !g.doubted.IsZero() && !o.asking
 		o.asking = o.asking || ask
 		o.mu.Unlock()
 
 		if ask {
-			if err := o.resolve(ctx, g, number, moved, &retry); err != nil {
+			if err := o.resolve(ctx, g, moved, &retry); err != nil {
 				return o.cache.explainWait(what, err)
 			}
 		} else if err := o.cache.wait(ctx, moved, what); err != nil {
@@ -143,19 +143,16 @@ func (o *ownWrites) wait(ctx context.Context) error {
 	}
 }
 
-// resolve replaces a doubted goal with the object's present state on the
-// server, unless the watch meets it first.
-func (o *ownWrites) resolve(ctx context.Context, g goal, number uint64, moved <-chan struct{}, retry *backoff.Backoff) error {
+// resolve asks the server about the first goal, which is in doubt, unless the
+// watch meets it first.
+func (o *ownWrites) resolve(ctx context.Context, g goal, moved <-chan struct{}, retry *backoff.Backoff) error {
 	defer func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if o.asking = false; o.settled == number {
-			o.goals[0] = g
-		}
+		o.asking = false
 		o.wake()
 		o.settleLocked()
 	}()
-
 	select {
 	case <-time.After(time.Until(g.doubted.Add(doubtGrace))):
 	case <-moved:
@@ -165,23 +162,54 @@ func (o *ownWrites) resolve(ctx context.Context, g goal, number uint64, moved <-
 	case <-o.cache.life.Done():
 		return o.cache.stopError()
 	}
-	id, found, err := g.feed.endpoint.In(g.key.Namespace).Lookup(ctx, g.key.Name, o.cache.listOptions())
-	if engine.Refused(err) {
+
+	// Past a few doubts, one list of everything is cheaper than a request each.
+	endpoint, opts, asked := g.feed.endpoint, o.cache.listOptions(), o.count()
+	all := o.doubts() > 8+o.cache.store.Len(endpoint.Namespace)/50
+	if !all {
+		endpoint, opts.FieldSelector = endpoint.In(g.key.Namespace), engine.WithName(opts.FieldSelector, g.key.Name)
+	}
+	found, version, err := endpoint.Survey(ctx, opts)
+	if engine.Hopeless(err) {
 		return err
 	}
-	if err == nil {
-		g.version, g.gone = id.Version, ""
-		if !found {
-			cached, _ := o.cache.store.Latest(g.key)
-			g.gone = cmp.Or(cached.UID, noUID)
+
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	again := time.Now().Add(retry.Next())
+	for i := range o.goals[:max(asked, o.settled)-o.settled] {
+		if other := &o.goals[i]; other.feed == g.feed && !other.doubted.IsZero() && (all || other.key == g.key) {
+			if other.doubted = again; err == nil {
+				o.aim(other, found, version)
+			}
 		}
 	}
-	if _, ordered := engine.Compare(g.version, g.version); err == nil && (ordered || !found) {
-		g.doubted = time.Time{}
-	} else {
-		g.doubted = time.Now().Add(retry.Next())
-	}
 	return nil
+}
+
+func (o *ownWrites) doubts() (n int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, g := range o.goals {
+		if !g.doubted.IsZero() {
+			n++
+		}
+	}
+	return n
+}
+
+// aim makes the object's state in a survey the goal. It stays in doubt if the
+// server's versions have no order, as the watch could then pass it unnoticed.
+func (o *ownWrites) aim(g *goal, found map[types.NamespacedName]codec.Identity, version string) {
+	id, present := found[g.key]
+	g.version, g.gone = id.Version, ""
+	if !present {
+		cached, _ := o.cache.store.Latest(g.key)
+		g.version, g.gone = version, cmp.Or(cached.UID, noUID)
+	}
+	if _, ordered := engine.Compare(g.version, g.version); ordered || !present {
+		g.doubted = time.Time{}
+	}
 }
 
 // noUID is a UID that no cache holds.

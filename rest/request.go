@@ -25,6 +25,8 @@ type Request struct {
 	// Stream marks a watch or a log. Timeouts then cover only its opening,
 	// and compression is not asked for.
 	Stream bool
+	// NoRetry leaves retries to the caller, whatever [Config.MaxRetries] says.
+	NoRetry bool
 	// Verb and Resource, such as "list" and "deployments.apps", are optional
 	// labels for [Config.Observe].
 	Verb, Resource string
@@ -53,7 +55,11 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	call.stream = r.Stream
 	call.askGzip = c.compress && !r.Stream && req.Method == http.MethodGet
 
-	resp, err := call.retry(req)
+	maxRetries := c.maxRetries
+	if r.NoRetry {
+		maxRetries = 0
+	}
+	resp, err := call.retry(req, maxRetries)
 	if err != nil {
 		call.finish()
 		return nil, err

@@ -30,7 +30,7 @@ const (
 
 // retry attempts req until it succeeds, or until another attempt would be
 // unsafe or pointless.
-func (c *call) retry(req *http.Request) (*http.Response, error) {
+func (c *call) retry(req *http.Request, maxRetries int) (*http.Response, error) {
 	var reconnects, redirects int
 	pauses := backoff.Backoff{First: firstPause, Max: longestPause}
 	for retries := 0; ; {
@@ -60,7 +60,7 @@ func (c *call) retry(req *http.Request) (*http.Response, error) {
 		} else {
 			pause, again = pauseAfter(req, resp, err, pause)
 		}
-		if !again || retries >= c.client.maxRetries {
+		if !again || retries >= maxRetries {
 			return nil, err
 		}
 		retries++

@@ -53,6 +53,32 @@ func TestWatchResumesFromItsLastVersionUntilThatExpires(t *testing.T) {
 	})
 }
 
+func TestWatchEndedAmongItsInitialObjectsSuppliesTheRestAndTheirBookmark(t *testing.T) {
+	onScript(t, func(t *testing.T, server *scripted.Server, maps typed.Client[*corev1.ConfigMap]) {
+		a, b, c := scripted.Object("a", "1", "5"), scripted.Object("b", "2", "3"), scripted.Object("c", "3", "6")
+		go func() {
+			server.NextWatch("").Send(watch.Added, a).End()
+			stream := server.NextWatch("5")
+			server.NextList(scripted.At("6"), a, b, c)
+			stream.Send(watch.Modified, c).Fail(errExpired)
+		}()
+		seen, _ := drain(t, maps, rest.ListOptions{SendInitialEvents: new(true), AllowWatchBookmarks: true})
+		require.Equal(t, []string{"ADDED a@5", "ADDED b@3", "BOOKMARK @5", "ADDED c@6"}, seen)
+	})
+}
+
+func TestWatchWithoutInitialEventsResumesFromWhereItStarted(t *testing.T) {
+	onScript(t, func(t *testing.T, server *scripted.Server, maps typed.Client[*corev1.ConfigMap]) {
+		go func() {
+			server.NextList(scripted.At("4"))
+			server.NextWatch("").End()
+			server.NextWatch("4").Send(watch.Added, scripted.Object("a", "1", "5")).Fail(errExpired)
+		}()
+		seen, _ := drain(t, maps, rest.ListOptions{SendInitialEvents: new(false)})
+		require.Equal(t, []string{"ADDED a@5"}, seen)
+	})
+}
+
 func TestWatchCutAmongItsInitialObjectsLosesAndRepeatsNone(t *testing.T) {
 	onScript(t, func(t *testing.T, server *scripted.Server, maps typed.Client[*corev1.ConfigMap]) {
 		a, b, c, d := scripted.Object("a", "1", "5"), scripted.Object("b", "2", "3"), scripted.Object("c", "3", "4"), scripted.Object("d", "4", "6")

@@ -75,7 +75,13 @@ type connection struct {
 	watchdog *time.Timer
 }
 
-func (e *Endpoint) connect(ctx context.Context, opts rest.ListOptions, patience time.Duration) (*connection, error) {
+// attempts says who retries a request. A loop that reports each failure and has
+// a backoff of its own sends it once.
+type attempts bool
+
+const withRetries, once attempts = false, true
+
+func (e *Endpoint) connect(ctx context.Context, opts rest.ListOptions, patience time.Duration, attempts attempts) (*connection, error) {
 	path, err := e.watchPath(opts)
 	if err != nil {
 		return nil, err
@@ -86,7 +92,9 @@ func (e *Endpoint) connect(ctx context.Context, opts rest.ListOptions, patience 
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	c.watchdog = time.AfterFunc(maxSilence, func() { c.cancel(errSilent) })
 	defer c.watchdog.Stop()
-	resp, err := e.Client.Do(c.ctx, e.request("watch", http.MethodGet, path, opts.Query(), aStream))
+	r := e.request("watch", http.MethodGet, path, opts.Query(), aStream)
+	r.NoRetry = attempts == once
+	resp, err := e.Client.Do(c.ctx, r)
 	if err != nil {
 		c.cancel(nil)
 		return nil, err

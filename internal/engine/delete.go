@@ -20,7 +20,7 @@ func (e *Endpoint) Delete(ctx context.Context, name string, opts rest.DeleteOpti
 		return e.Explain("delete", name, err)
 	}
 	r := withDeleteOptions(e.request("delete", http.MethodDelete, path, opts.Query(), oneObject), opts)
-	account, write := e.listening(r), e.untold(name)
+	write := e.untold(name)
 	err = e.call(ctx, r, func(w codec.Wire, kind string) error {
 		if !isStatus(w, kind) {
 			meta, err := w.ObjectMeta()
@@ -34,7 +34,7 @@ func (e *Endpoint) Delete(ctx context.Context, name string, opts rest.DeleteOpti
 		}
 		return statusError(w)
 	})
-	if account != nil && (err == nil || errors.Is(err, rest.ErrOutcomeUnknown)) {
+	if account := e.listening(r); account != nil && (err == nil || errors.Is(err, rest.ErrOutcomeUnknown)) {
 		account.Record(write)
 	}
 	return e.Explain("delete", name, err)
@@ -60,8 +60,8 @@ func (e *Endpoint) deleteCollection(ctx context.Context, opts rest.DeleteOptions
 	maps.Copy(query, opts.Query())
 	r := withDeleteOptions(e.request("deletecollection", http.MethodDelete, path, query, aList), opts)
 
-	account := e.listening(r)
 	_, err = e.readList(ctx, r, func(w codec.Wire) error {
+		account := e.listening(r)
 		if account == nil {
 			return nil
 		}

@@ -42,6 +42,19 @@ func Refused(err error) bool {
 	}
 }
 
+// Hopeless reports whether a first list that failed this way should be given up.
+func Hopeless(err error) bool { return Refused(err) || unreadable(err) }
+
+// rebuffed reports whether a server that is up and has time answered with an error.
+func rebuffed(err error) bool {
+	code := statusCode(err)
+	return code != 0 && code != http.StatusTooManyRequests && !unavailable(code) && !lostHistory(err)
+}
+
+func unavailable(code int) bool {
+	return code == http.StatusBadGateway || code == http.StatusServiceUnavailable
+}
+
 // Refusals tells a lasting refusal from that of a server which has just
 // started and has not loaded its roles yet.
 type Refusals struct{ since time.Time }
@@ -82,26 +95,23 @@ func Compare(a, b string) (order int, ok bool) {
 
 // pacer spaces out reconnections: closely through an outage, so that clients
 // catch up soon after it, and widely when the server is there but says no.
-type pacer struct{ outage, rebuff backoff.Backoff }
+type pacer struct{ outage, rebuff, throttle backoff.Backoff }
 
 func newPacer() pacer {
 	return pacer{
-		outage: backoff.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second},
-		rebuff: backoff.Backoff{First: 500 * time.Millisecond, Max: 15 * time.Second},
+		outage:   backoff.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second},
+		rebuff:   backoff.Backoff{First: 250 * time.Millisecond, Max: 5 * time.Second},
+		throttle: backoff.Backoff{First: 500 * time.Millisecond, Max: 15 * time.Second},
 	}
 }
 
 func (p *pacer) wait(ctx context.Context, cause error) error {
-	if seconds, told := apierrors.SuggestsClientDelay(cause); told || apierrors.IsTooManyRequests(cause) {
-		return backoff.Sleep(ctx, max(p.rebuff.Next(), min(time.Duration(seconds)*time.Second, time.Minute)))
+	pace := &p.outage
+	if apierrors.IsTooManyRequests(cause) {
+		pace = &p.throttle
+	} else if rebuffed(cause) || unreadable(cause) {
+		pace = &p.rebuff
 	}
-	if unreadable(cause) {
-		return p.rebuff.Wait(ctx)
-	}
-	return p.outage.Wait(ctx)
-}
-
-func (p *pacer) reset() {
-	p.outage.Reset()
-	p.rebuff.Reset()
+	told, _ := apierrors.SuggestsClientDelay(cause)
+	return backoff.Sleep(ctx, min(time.Duration(told)*time.Second, time.Minute)+pace.Next())
 }

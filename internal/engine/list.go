@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/rest"
@@ -167,21 +168,16 @@ func (e *Endpoint) readItems(resp *http.Response, body io.Reader, visit func(cod
 	return codec.ReadList(resp.Header.Get("Content-Type"), body, e.Client.MaxObjectBytes(), visit)
 }
 
-// Lookup asks the server whether the named object is among those that opts
-// selects. If not, id holds only the version at which it was absent. It needs
-// only the permission to list, which an informer has.
-func (e *Endpoint) Lookup(ctx context.Context, name string, opts rest.ListOptions) (id codec.Identity, found bool, err error) {
-	opts.FieldSelector = WithName(opts.FieldSelector, name)
-	list, err := e.page(ctx, opts, func(w codec.Wire) error {
-		if meta, _ := w.Meta(); meta.Name == name {
-			id, found = meta.Identity, true
-		}
+// Survey identifies the objects that opts selects, at one version. It needs only
+// the permission to list, which an informer has.
+func (e *Endpoint) Survey(ctx context.Context, opts rest.ListOptions) (found map[types.NamespacedName]codec.Identity, version string, err error) {
+	found = map[types.NamespacedName]codec.Identity{}
+	list, err := e.collect(ctx, opts, func() { clear(found) }, func(w codec.Wire) error {
+		meta, _ := w.Meta() // a faulty object is still there
+		found[meta.Key()] = meta.Identity
 		return nil
 	})
-	if !found {
-		id.Version = list.ResourceVersion
-	}
-	return id, found, e.Explain("look up", name, err)
+	return found, list.ResourceVersion, e.Explain("list", "", err)
 }
 
 // WithName narrows a field selector to one name.

@@ -77,7 +77,7 @@ func (m *mirror) stream() state {
 	opts := m.opts
 	opts.SendInitialEvents, opts.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
 	m.sink.Begin()
-	conn, err := m.endpoint.connect(m.ctx, opts, maxStall)
+	conn, err := m.endpoint.connect(m.ctx, opts, maxStall, once)
 	if err == nil {
 		if err = m.readInitialEvents(conn); err == nil {
 			conn.patience, m.conn = maxSilence, conn
@@ -88,7 +88,7 @@ func (m *mirror) stream() state {
 	}
 
 	switch code := statusCode(err); {
-	case m.ctx.Err() != nil, code == http.StatusTooManyRequests, conn == nil && code == 0 && !unreadable(err):
+	case m.ctx.Err() != nil, code == http.StatusTooManyRequests, conn == nil && unavailable(code), conn == nil && code == 0 && !unreadable(err):
 		m.err = m.endpoint.Explain("list", "", err) // pages would fare no better
 		return m.pause
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, code == http.StatusNotFound:
@@ -159,7 +159,7 @@ func (m *mirror) follow() state {
 		event, err := w.Next()
 		if err != nil {
 			if time.Since(started) > healthyAge || w.version != m.version && !unreadable(err) {
-				m.pacer.reset()
+				m.pacer = newPacer()
 			}
 			m.err = err
 			return m.pause

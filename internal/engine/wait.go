@@ -95,7 +95,7 @@ func (w *waiter) Apply(event Event) {
 }
 
 func (w *waiter) Report(err error) {
-	if w.trouble = err; w.refusals.Final(err) || Refused(err) && !w.synced {
+	if w.trouble = err; w.refusals.Final(err) || Hopeless(err) && !w.synced {
 		w.finish(err)
 	}
 }

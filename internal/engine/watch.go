@@ -8,15 +8,26 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/rest"
 )
 
-// A connection that lasts for healthyAge was healthy, even if it carried nothing.
-const healthyAge = 10 * time.Second
+const (
+	// A connection that lasts for healthyAge was healthy, even if it carried nothing.
+	healthyAge = 10 * time.Second
+	// After maxRebuffed of answers that are all errors, the version is given up.
+	maxRebuffed = 30 * time.Second
+	// This many connections in a row that end at once, with nothing, are a failure.
+	maxFruitless = 3
+)
+
+var (
+	// ErrTimeUp is the orderly end of a watch whose TimeoutSeconds have passed.
+	ErrTimeUp = errors.New("the watch has run its time")
+
+	errFruitless = errors.New("the server ends each watch as soon as it opens")
+)
 
 // Watch is the resume loop behind Watch, WaitFor and informers: a stream of
 // events that outlives its connections.
@@ -26,34 +37,38 @@ type Watch struct {
 	opts     rest.ListOptions
 	deadline time.Time // from TimeoutSeconds, if that is set
 
-	conn     *connection // nil between connections
-	opened   time.Time
-	version  string // to resume from
-	moved    bool   // this connection has advanced the version
-	pacer    pacer
-	refusals Refusals
+	conn    *connection // nil between connections
+	opened  time.Time
+	version string // to resume from
+	moved   bool   // this connection has advanced the version
+	prelude prelude
 
-	// A watch without a version begins with the objects that exist, in no order
-	// of version and with no mark at their end. While they may still be coming,
-	// initial holds those seen, and missed those that a break cut off.
-	initial map[types.UID]bool
-	missed  []Event
+	// What has gone wrong since the last healthy connection.
+	pacer     pacer
+	refusals  Refusals
+	rebuffed  time.Time
+	fruitless int
 
 	// report, if set, hears of each break and each recovery. Its owner then
-	// decides when to give up, by ending ctx.
+	// decides when a refusal is final, by ending ctx.
 	report func(error)
 }
 
 // Watch opens a watch. It is open on the server when Watch returns.
-func (e *Endpoint) Watch(ctx context.Context, opts rest.ListOptions) (*Watch, error) {
-	conn, err := e.connect(ctx, opts, maxSilence)
+func (e *Endpoint) Watch(ctx context.Context, opts rest.ListOptions) (_ *Watch, err error) {
+	w := e.resume(ctx, opts, nil, opts.ResourceVersion)
+	unversioned := opts.ResourceVersion == "" || opts.ResourceVersion == "0"
+	switch asked := opts.SendInitialEvents; {
+	case asked == nil && unversioned, asked != nil && *asked:
+		w.version, w.prelude = "", newPrelude()
+	case unversioned: // no event may come to tell where it started
+		w.version, err = w.serverVersion()
+	}
+	if err == nil {
+		w.conn, err = e.connect(ctx, opts, maxSilence, withRetries)
+	}
 	if err != nil {
 		return nil, e.Explain("watch", "", err)
-	}
-	w := e.resume(ctx, opts, conn, opts.ResourceVersion)
-	unversioned := opts.ResourceVersion == "" || opts.ResourceVersion == "0"
-	if asked := opts.SendInitialEvents; asked != nil && *asked || asked == nil && unversioned {
-		w.initial, w.version = map[types.UID]bool{}, ""
 	}
 	if opts.TimeoutSeconds != nil && *opts.TimeoutSeconds > 0 {
 		w.deadline = time.Now().Add(time.Duration(*opts.TimeoutSeconds) * time.Second)
@@ -68,20 +83,22 @@ func (e *Endpoint) resume(ctx context.Context, opts rest.ListOptions, conn *conn
 // Next returns the next event, bookmarks included. Any error ends the watch.
 func (w *Watch) Next() (Event, error) {
 	for {
-		if len(w.missed) > 0 {
-			event := w.missed[0]
-			w.missed = w.missed[1:]
+		if event, ok := w.prelude.nextMissed(); ok {
 			return event, nil
 		}
 		var cause error
 		if w.conn != nil {
+			asked := time.Now()
 			event, err := w.conn.next()
 			if err == nil {
-				w.advance(event)
+				w.advance(&event)
 				return event, nil
 			}
-			w.conn.close()
-			w.conn, cause = nil, err
+			if errors.Is(err, io.EOF) {
+				w.prelude.streamEnded(time.Since(asked))
+			}
+			w.Close()
+			cause = err
 		}
 		if err := w.reconnect(cause); err != nil {
 			return Event{}, w.endpoint.Explain("watch", "", err)
@@ -97,12 +114,8 @@ func (w *Watch) Close() {
 	}
 }
 
-func (w *Watch) advance(event Event) {
-	if event.Type != watch.Added {
-		w.initial = nil
-	}
-	if w.initial != nil {
-		w.initial[event.UID] = true
+func (w *Watch) advance(event *Event) {
+	if w.prelude.note(event) {
 		if order, ok := Compare(event.Version, w.version); ok && order < 0 {
 			return
 		}
@@ -110,34 +123,37 @@ func (w *Watch) advance(event Event) {
 	if event.Version != "" && event.Version != w.version {
 		w.version, w.moved = event.Version, true
 	}
+	if w.fruitless >= maxFruitless && w.moved {
+		w.fruitless = 0
+		w.tell(nil)
+	}
 }
 
-// ErrTimeUp is the orderly end of a watch whose TimeoutSeconds have passed.
-var ErrTimeUp = errors.New("the watch has run its time")
+func (w *Watch) tell(err error) {
+	if w.report != nil {
+		w.report(w.endpoint.Explain("watch", "", err))
+	}
+}
 
 // reconnect opens the next connection, after the last one ended with cause or,
 // if that is nil, when there was none.
 func (w *Watch) reconnect(cause error) error {
-	orderly := errors.Is(cause, io.EOF)
-	prompt := cause == nil
+	orderly, prompt := errors.Is(cause, io.EOF), cause == nil
 	if w.moved || time.Since(w.opened) > healthyAge {
-		w.pacer.reset()
+		w.pacer, w.refusals, w.rebuffed, w.fruitless = newPacer(), Refusals{}, time.Time{}, 0
 		prompt = prompt || orderly || errors.Is(cause, errSilent)
+	} else if orderly || statusCode(cause) != 0 {
+		w.fruitless++
 	}
 	for {
-		switch {
-		case w.ctx.Err() != nil:
-			return context.Cause(w.ctx)
-		case !w.deadline.IsZero() && time.Until(w.deadline) < time.Second/2 && orderly:
-			return ErrTimeUp
-		case !w.deadline.IsZero() && time.Until(w.deadline) <= 0,
-			lostHistory(cause), unreadable(cause), errors.Is(cause, rest.ErrClosed),
-			w.report == nil && w.refusals.Final(cause):
-			return cause
+		if err := w.final(cause, orderly); err != nil {
+			return err
 		}
 		if !prompt {
-			if w.report != nil && !orderly {
-				w.report(w.endpoint.Explain("watch", "", cause))
+			if !orderly {
+				w.tell(cause)
+			} else if w.fruitless >= maxFruitless {
+				w.tell(errFruitless)
 			}
 			if err := w.pacer.wait(w.ctx, cause); err != nil {
 				return err
@@ -152,6 +168,28 @@ func (w *Watch) reconnect(cause error) error {
 	}
 }
 
+// final returns the error to end with, or nil if another attempt is worthwhile.
+func (w *Watch) final(cause error, orderly bool) error {
+	if !rebuffed(cause) {
+		w.rebuffed = time.Time{}
+	} else if w.rebuffed.IsZero() {
+		w.rebuffed = time.Now()
+	}
+	timed := !w.deadline.IsZero()
+	switch {
+	case w.ctx.Err() != nil:
+		return context.Cause(w.ctx)
+	case timed && orderly && time.Until(w.deadline) < time.Second/2:
+		return ErrTimeUp
+	case timed && time.Until(w.deadline) <= 0,
+		lostHistory(cause), unreadable(cause), errors.Is(cause, rest.ErrClosed),
+		rebuffed(cause) && time.Since(w.rebuffed) > maxRebuffed,
+		w.report == nil && w.refusals.Final(cause):
+		return cause
+	}
+	return nil
+}
+
 func (w *Watch) open(suspect bool) error {
 	opts := w.opts
 	if w.version != "" {
@@ -161,22 +199,23 @@ func (w *Watch) open(suspect bool) error {
 	if !w.deadline.IsZero() {
 		opts.TimeoutSeconds = new(max(int64(time.Until(w.deadline).Round(time.Second)/time.Second), 1))
 	}
-	conn, err := w.endpoint.connect(w.ctx, opts, maxSilence)
+	conn, err := w.endpoint.connect(w.ctx, opts, maxSilence, once)
 	if err != nil {
 		return err
 	}
 	if suspect && w.version != "" {
-		if err := errors.Join(w.checkServerVersion(), w.findMissed()); err != nil {
-			conn.close()
-			return err
-		}
+		err = w.checkServerVersion()
 	}
-	if w.version != "" {
-		w.initial = nil
+	if err == nil && w.version != "" {
+		err = w.findMissed()
+	}
+	if err != nil {
+		conn.close()
+		return err
 	}
 	w.conn, w.opened, w.moved = conn, time.Now(), false
-	if w.report != nil {
-		w.report(nil)
+	if w.fruitless < maxFruitless {
+		w.tell(nil)
 	}
 	return nil
 }
@@ -184,37 +223,20 @@ func (w *Watch) open(suspect bool) error {
 // checkServerVersion notices a server that has gone back in time, as after a
 // restore. A watch from a version that it has not reached would be silent.
 func (w *Watch) checkServerVersion() error {
-	opts := rest.ListOptions{FieldSelector: w.opts.FieldSelector, Limit: 1}
-	list, err := w.endpoint.page(w.ctx, opts, func(codec.Wire) error { return nil })
-	if Refused(err) || unreadable(err) {
-		return nil // being allowed to watch does not mean being allowed to list
-	}
-	if order, ok := Compare(list.ResourceVersion, w.version); ok && order < 0 {
-		return apierrors.NewResourceExpired(fmt.Sprintf("the server has gone back from resourceVersion %s to %s", w.version, list.ResourceVersion))
+	version, err := w.serverVersion()
+	if order, ok := Compare(version, w.version); ok && order < 0 {
+		return apierrors.NewResourceExpired(fmt.Sprintf("the server has gone back from resourceVersion %s to %s", w.version, version))
 	}
 	return err
 }
 
-// findMissed lists the initial objects that a break cut off. Those that have
-// changed since the watch's version come from the new connection.
-func (w *Watch) findMissed() error {
-	if w.initial == nil {
-		return nil
+// serverVersion returns the latest version, or "" to a client that may watch
+// but not list.
+func (w *Watch) serverVersion() (string, error) {
+	opts := rest.ListOptions{FieldSelector: w.opts.FieldSelector, Limit: 1} // a role may depend on the selector
+	list, err := w.endpoint.page(w.ctx, opts, func(codec.Wire) error { return nil })
+	if Refused(err) || unreadable(err) {
+		return "", nil
 	}
-	var missed []Event
-	opts := rest.ListOptions{
-		LabelSelector: w.opts.LabelSelector, FieldSelector: w.opts.FieldSelector, ShardSelector: w.opts.ShardSelector, Limit: pageSize,
-	}
-	_, err := w.endpoint.collect(w.ctx, opts, func() { missed = nil }, func(item codec.Wire) error {
-		event := w.endpoint.newEvent(watch.Added, item)
-		if order, _ := Compare(event.Version, w.version); order <= 0 && !w.initial[event.UID] {
-			event.Object.Data = append([]byte(nil), item.Data...)
-			missed = append(missed, event)
-		}
-		return nil
-	})
-	if err == nil {
-		w.missed, w.initial = missed, nil
-	}
-	return err
+	return list.ResourceVersion, err
 }

@@ -116,7 +116,7 @@ func (s *Store) newView(e *Entry, access Access) *view {
 		v = lent.Value()
 	}
 	if v == nil {
-		v = &view{object: s.decode(e), entry: e, size: s.views.sizeOf(e), slot: -1}
+		v = &view{object: s.decode(e), entry: e, size: s.views.sizeOf(e)}
 		if access&Passing != 0 && s.subscriberCount.Load() > 1 {
 			e.lent.Store(new(weak.Make(v))) // for the other subscribers, until the next collection
 		}
@@ -133,7 +133,7 @@ type view struct {
 	entry  *Entry
 	size   int64
 	used   atomic.Bool // since the hand last passed
-	slot   int         // in the ring, or -1
+	slot   int         // in the ring
 }
 
 // views keeps the decoded objects within a budget, evicting by second chance.
@@ -167,7 +167,6 @@ func (vs *views) keep(v *view) {
 		vs.hand %= len(vs.ring)
 		if candidate := vs.ring[vs.hand]; !candidate.used.Swap(false) {
 			vs.remove(candidate)
-			candidate.entry.view.Store(nil)
 		}
 		vs.hand++
 	}
@@ -176,20 +175,22 @@ func (vs *views) keep(v *view) {
 	v.entry.view.Store(v)
 }
 
-// retire takes an entry that has left the store off the budget. Its view stays
-// for the subscribers that have yet to see it go.
+// retire frees the view of an entry that has left the store. Subscribers that
+// see it go before the next collection can still use it.
 func (vs *views) retire(e *Entry) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
 	e.retired = true
-	if v := e.view.Load(); v != nil && v.slot >= 0 {
+	if v := e.view.Load(); v != nil {
 		vs.remove(v)
+		e.lent.Store(new(weak.Make(v)))
 	}
 }
 
 func (vs *views) remove(v *view) {
 	last := len(vs.ring) - 1
 	vs.ring[v.slot], vs.ring[last].slot = vs.ring[last], v.slot
-	vs.ring[last], vs.ring, v.slot = nil, vs.ring[:last], -1
+	vs.ring[last], vs.ring = nil, vs.ring[:last]
+	v.entry.view.Store(nil)
 	vs.held.Add(-v.size)
 }

@@ -68,13 +68,15 @@ func (s *Store) delete(key types.NamespacedName, final *Entry, inferred bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.faults, key)
-	place := s.namespaces[key.Namespace]
-	old := place.byName[key.Name]
-	if old == nil {
-		return
+	if old := s.namespaces[key.Namespace].byName[key.Name]; old != nil {
+		s.remove(old, final, inferred)
 	}
-	if s.namespaces[key.Namespace] = place.without(old); len(place.byName) == 0 {
-		delete(s.namespaces, key.Namespace)
+}
+
+func (s *Store) remove(old, final *Entry, inferred bool) {
+	place := s.namespaces[old.Namespace]
+	if s.namespaces[old.Namespace] = place.without(old); len(place.byName) == 0 {
+		delete(s.namespaces, old.Namespace)
 	}
 	s.release(old)
 	if final == nil || final.UID != old.UID {
@@ -84,11 +86,15 @@ func (s *Store) delete(key types.NamespacedName, final *Entry, inferred bool) {
 }
 
 // Spoil records that an object's latest version does not decode. Its last good
-// entry stays, so that it never looks deleted.
+// entry stays, so that it never looks deleted. That of an earlier object of the
+// same name goes.
 func (s *Store) Spoil(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.faults[fault.Key()] = fault
+	if old := s.namespaces[fault.Namespace].byName[fault.Name]; old != nil && fault.UID != "" && old.UID != fault.UID {
+		s.remove(old, nil, true)
+	}
 }
 
 // Snapshot is the whole truth about a namespace, or about all, at one moment.
