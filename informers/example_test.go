@@ -90,7 +90,7 @@ func ExampleShared() {
 	ctx, cs, disconnect := connect()
 	defer disconnect()
 
-	factory := informers.NewFactory()
+	factory := new(informers.Factory)
 	first := informers.Shared(ctx, factory, cs.CoreV1().Pods(""), informers.Options{})
 	second := informers.Shared(ctx, factory, cs.CoreV1().Pods(""), informers.Options{}) // the same watch
 

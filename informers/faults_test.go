@@ -371,7 +371,7 @@ func TestObjectsArePackedAsTheyArriveAndReusedOnARelist(t *testing.T) {
 
 func TestASharedInformerRunsUntilItsLastUserLeaves(t *testing.T) {
 	onScript(t, func(t *testing.T, s *script) {
-		factory := informers.NewFactory()
+		factory := new(informers.Factory)
 		use := func() (*informers.Informer[*corev1.ConfigMap], context.CancelFunc) {
 			ctx, release := context.WithCancel(t.Context())
 			return informers.Shared(ctx, factory, s.maps, informers.Options{}), release

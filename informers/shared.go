@@ -17,9 +17,6 @@ type Factory struct {
 	shares map[shareKey]*share
 }
 
-// NewFactory returns an empty Factory.
-func NewFactory() *Factory { return &Factory{} }
-
 type shareKey struct {
 	endpoint engine.Endpoint
 	options  string
