@@ -105,6 +105,7 @@ func (c *Controller) scoped(key types.NamespacedName) types.NamespacedName {
 // returns nil once the running reconciles have. It returns an error if an informer
 // is refused or stops, or if ctx's deadline passes before they have synced.
 //
+// The informers keep running until then, even if their own context ends.
 // Run may be called again after it has returned, as for a new term as leader.
 func (c *Controller) Run(ctx context.Context) error {
 	err := c.begin()
@@ -155,6 +156,7 @@ func (c *Controller) run(ctx context.Context) error {
 	defer helpers.Wait()
 	defer stop(nil)
 	for _, s := range c.sources {
+		defer s.informer.Hold(stop)()     // for the reconciles that finish during shutdown
 		events := s.informer.Events(live) // subscribed before any reconcile reads the cache
 		helpers.Go(func() { stop(c.follow(s, events)) })
 	}

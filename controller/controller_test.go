@@ -92,6 +92,36 @@ func TestShutdownFinishesRunningWorkAndStartsNoMore(t *testing.T) {
 	receiveN(t, started, 2)
 }
 
+func TestInformersThatShareRunsContextOutliveTheLastReconcile(t *testing.T) {
+	w := newWorld(t)
+	w.owner("a")
+	ctx, cancel := context.WithCancel(t.Context())
+	owners := informers.Start(ctx, w.owners, informers.Options{})
+	children := informers.Shared(ctx, informers.NewFactory(), w.children, informers.Options{})
+	cached, m := 0, newMeter()
+	c := controller.New(owners, func(ctx context.Context, owner *corev1.ConfigMap) (done controller.Result, _ error) {
+		cancel()
+		if _, err := w.createChild(ctx, owner); err != nil {
+			return done, err
+		}
+		if _, err := owners.Lister(ctx); err != nil {
+			return done, err
+		}
+		lister, err := children.Lister(ctx)
+		if err == nil {
+			cached = lister.Len()
+		}
+		return done, err
+	}, controller.Options{Metrics: m})
+	c.Owns(children)
+
+	require.NoError(t, c.Run(ctx))
+	assert.Equal(t, controller.Succeeded, receive(t, m.reports).Outcome)
+	assert.Equal(t, 1, cached)
+	assert.True(t, owners.Status().Stopped)
+	eventually(t, func() bool { return children.Status().Stopped })
+}
+
 func TestShutdownCancelsWorkAfterTheGrace(t *testing.T) {
 	w := newWorld(t)
 	w.owner("a")

@@ -25,14 +25,13 @@ type cache struct {
 
 	unsynced atomic.Int32 // feeds
 	synced   chan struct{}
-	life     context.Context // its cause says why the cache stopped
-	stop     context.CancelCauseFunc
+	lifetime
 }
 
 func startCache(ctx context.Context, e *engine.Endpoint, opts Options) *cache {
 	selection, err := opts.selection(e)
 	c := &cache{endpoint: e, opts: opts, selection: selection, synced: make(chan struct{})}
-	c.life, c.stop = context.WithCancelCause(ctx)
+	c.begin(ctx)
 	c.store = store.New(store.Config{
 		Resource: e.Resource.GroupResource(), Namespaced: e.Resource.Namespaced, Namespaces: c.namespaces,
 		Type: e.Type, Decode: e.DecodeChecked, ViewBytes: opts.viewBudget(),
@@ -101,7 +100,7 @@ func (c *cache) wait(ctx context.Context, done <-chan struct{}, goal string) err
 	switch {
 	case ctx.Err() != nil && !isClosed(done):
 		return c.explainWait(goal, context.Cause(ctx))
-	case c.life.Err() != nil:
+	case c.stopped():
 		return c.stopError()
 	}
 	return nil
@@ -125,15 +124,15 @@ func (c *cache) explainWait(goal string, cause error) error {
 }
 
 func (c *cache) stopError() error {
-	return fmt.Errorf("the informer on %s has stopped: %w", c.endpoint.Resource.GroupResource(), context.Cause(c.life))
+	return fmt.Errorf("the informer on %s has stopped: %w", c.endpoint.Resource.GroupResource(), context.Cause(c.wanted))
 }
 
 func (c *cache) status() Status {
 	status, stats := c.feedStatus(), c.store.Stats()
 	status.Synced, status.Optional, status.Undecodable = stats.Synced, c.opts.Optional, stats.Faults
 	status.Objects, status.Bytes, status.ViewBytes, status.Backlog = stats.Objects, stats.Bytes, stats.ViewBytes, stats.Backlog
-	if c.life.Err() != nil {
-		status.Stopped, status.LastError = true, context.Cause(c.life)
+	if c.stopped() {
+		status.Stopped, status.LastError = true, context.Cause(c.wanted)
 	}
 	return status
 }

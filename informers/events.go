@@ -148,7 +148,7 @@ func (s *subscriber) next() (store.Change, error) {
 			return change, nil
 		case ok:
 			close(s.caughtUp)
-		case s.cache.life.Err() != nil:
+		case s.cache.stopped():
 			return store.Change{}, s.cache.stopError()
 		default:
 			select {

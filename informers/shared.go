@@ -45,7 +45,7 @@ func (f *Factory) acquire(ctx context.Context, e *engine.Endpoint, opts Options)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := f.shares[key]
-	if s == nil || s.cache.life.Err() != nil {
+	if s == nil || s.cache.stopped() {
 		s = &share{cache: startCache(context.WithoutCancel(ctx), e, opts)}
 		if f.shares == nil {
 			f.shares = map[shareKey]*share{}
@@ -57,7 +57,7 @@ func (f *Factory) acquire(ctx context.Context, e *engine.Endpoint, opts Options)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if s.users--; s.users == 0 {
-			s.cache.stop(context.Cause(ctx))
+			s.cache.dismiss(context.Cause(ctx))
 			if f.shares[key] == s {
 				delete(f.shares, key)
 			}

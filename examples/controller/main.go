@@ -29,7 +29,7 @@ func main() {
 		log.Fatal(err)
 	}
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	if err := passwords(context.Background(), cs, cfg.Namespace).Run(ctx); err != nil {
+	if err := passwords(ctx, cs, cfg.Namespace).Run(ctx); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -14,10 +14,8 @@ import (
 
 // WithSkiff runs the controller until ctx ends.
 func WithSkiff(ctx context.Context, cs *clientset.Clientset, namespace string) error {
-	caching, stop := context.WithCancel(context.WithoutCancel(ctx)) // outlives the last reconcile
-	defer stop()
-	sources := informers.Start(caching, cs.CoreV1().ConfigMaps(namespace), informers.Options{LabelSelector: mirrored})
-	secrets := informers.Start(caching, cs.CoreV1().Secrets(namespace), informers.Options{})
+	sources := informers.Start(ctx, cs.CoreV1().ConfigMaps(namespace), informers.Options{LabelSelector: mirrored})
+	secrets := informers.Start(ctx, cs.CoreV1().Secrets(namespace), informers.Options{})
 
 	c := controller.New(sources, func(ctx context.Context, source *corev1.ConfigMap) (done controller.Result, _ error) {
 		cached, err := secrets.Lister(ctx)
