@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -53,15 +54,19 @@ func readLimited(resp *http.Response, limit int) ([]byte, error) {
 
 // body is a reply as it arrives. Close may be called during a Read, and ends it.
 type body struct {
-	call  *call
-	raw   io.ReadCloser
-	final bool // closing it finishes the call
+	call    *call
+	raw     io.ReadCloser
+	final   bool        // closing it finishes the call
+	drained atomic.Bool // a Read has reached its end
 }
 
 func (b *body) Read(p []byte) (int, error) {
 	b.call.startWait()
 	n, err := b.raw.Read(p)
 	b.call.endWait()
+	if err == io.EOF {
+		b.drained.Store(true)
+	}
 	// A stream that the client cut must not pass for one that the server ended.
 	if err == nil || err == io.EOF && (!b.call.stream || b.call.ended() == nil) {
 		return n, err
@@ -70,9 +75,15 @@ func (b *body) Read(p []byte) (int, error) {
 }
 
 func (b *body) Close() error {
-	// Finishing first ends a Read that is blocked, with any transport.
-	if b.final {
-		b.call.finish()
+	switch {
+	case !b.final:
+	case b.drained.Load():
+		// Until the call is finished, Close waits for net/http to retire the stream.
+		// If that came after the client's Close, the connection's idle timer would
+		// start again and hold its memory.
+		defer b.call.finish()
+	default:
+		b.call.finish() // this ends a Read that is blocked, with any transport
 	}
 	return b.raw.Close()
 }

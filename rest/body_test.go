@@ -3,6 +3,8 @@ package rest_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -113,4 +115,26 @@ func TestGzipGivesTheWholeTextOrAnError(t *testing.T) {
 		_, err = client.Read(t.Context(), get)
 		require.ErrorIs(rt, err, io.ErrUnexpectedEOF)
 	})
+}
+
+type closeHook struct {
+	io.Reader
+	closed func()
+}
+
+func (h closeHook) Close() error {
+	h.closed()
+	return nil
+}
+
+func TestAWholeReplyIsClosedBeforeItsCallEnds(t *testing.T) {
+	var sent context.Context
+	atClose := errors.New("the body was not closed")
+	client := scripted(t, rest.Config{}, func(req *http.Request) (*http.Response, error) {
+		sent = req.Context()
+		return &http.Response{StatusCode: http.StatusOK, Body: closeHook{strings.NewReader("all"), func() { atClose = sent.Err() }}}, nil
+	})
+	require.Equal(t, "all", read(t, client, get))
+	require.NoError(t, atClose)
+	require.Error(t, sent.Err())
 }
