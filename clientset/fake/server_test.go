@@ -243,3 +243,32 @@ func BenchmarkServerWithSyncedInformer(b *testing.B) {
 		startAndSync(b)
 	}
 }
+
+func TestAPluralIsNeverGuessed(t *testing.T) {
+	gateway := typed.Resource{Group: "example.com", Version: "v1", Kind: "Gateway", Plural: "gateways"}
+	chaos := typed.Resource{Group: "example.com", Version: "v1", Kind: "Chaos", Plural: "chaos"}
+	s := fake.NewServer(t, gateway)
+	require.NoError(t, s.AddYAML(strings.NewReader(`
+{apiVersion: example.com/v1, kind: Gateway, metadata: {name: a}}
+---
+{apiVersion: example.com/v1, kind: Chaos, metadata: {name: a}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: chaos.example.com}
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Chaos, plural: chaos}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`)))
+	get := func(r typed.Resource) error {
+		_, err := typed.For[*unstructured.Unstructured](s.Clientset().REST(), r).Get(t.Context(), "a", rest.GetOptions{})
+		return err
+	}
+	for guess, resource := range map[string]typed.Resource{"gatewaies": gateway, "chaoses": chaos} {
+		require.NoError(t, get(resource))
+		resource.Plural = guess
+		require.ErrorIs(t, get(resource), rest.ErrNotServed)
+	}
+}
