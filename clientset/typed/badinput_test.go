@@ -46,6 +46,10 @@ func TestBadInputFailsBeforeAnyRequest(t *testing.T) {
 			require.ErrorContains(t, errorOf(maps.Namespace(name).Get(ctx, "a", rest.GetOptions{})), "namespace")
 		}
 		client := maps.Collection().Client
+		core := corev1client.New(client)
+		require.ErrorContains(t, core.Pods("web").Evict(ctx, nil, rest.CreateOptions{}), "the object is nil")
+		require.ErrorContains(t, core.Pods("web").Bind(ctx, nil, rest.CreateOptions{}), "the object is nil")
+		require.ErrorContains(t, errorOf(core.Namespaces().Finalize(ctx, nil, rest.UpdateOptions{})), "the object is nil")
 		elsewhere := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", Namespace: "db"}}
 		metadata := typed.For[*metav1.PartialObjectMetadata](client, corev1client.ConfigMapResource).Namespace("web")
 		for want, err := range map[string]error{

@@ -93,12 +93,12 @@ func (w writer) subresourceMethod(name string, s subresource, verb string, names
 		kind = fmt.Sprintf(`%s{Group: %q, Version: "v1", Kind: %q}`,
 			w.Qualify(source.Name{Path: source.Runtime + "/schema", Name: "GroupVersionKind"}), s.group, s.kind)
 	}
-	method, parameters, arguments := verb+s.noun, "name string, obj "+body, "name, obj"
+	method, parameters, arguments, findName := verb+s.noun, "name string, obj "+body, "name, obj", ""
 	doc := cmp.Or(s.doc, fmt.Sprintf("writes an object's %s subresource.", name))
 	if verb == "Get" {
 		parameters, arguments, doc = "name string", "name", fmt.Sprintf("reads the named object's %s subresource.", name)
 	} else if s.method != "" {
-		method, parameters, arguments = s.method, "obj "+body, "obj.GetName(), obj"
+		method, parameters, findName = s.method, "obj "+body, "var name string\nif obj != nil {\nname = obj.GetName()\n}\n"
 	}
 	results, statement := "("+body+", error)", "return %s"
 	if s.statusOnly {
@@ -109,7 +109,7 @@ func (w writer) subresourceMethod(name string, s subresource, verb string, names
 	w.Comment(method + " " + doc)
 	w.Line("func (c %s) %s(ctx %s, %s, opts %s) %s {",
 		w.client, method, source.Name{Path: "context", Name: "Context"}, parameters, rest(verb+"Options"), results)
-	w.Line("kind := %s", kind)
+	w.Line("%skind := %s", findName, kind)
 	call := fmt.Sprintf("%s[%s](c.endpoint, %q, kind).%s(ctx, %s, opts)", w.Qualify(typed("SubresourceOf")), body, name, verb, arguments)
 	w.Line("%s\n}\n", strings.Replace(statement, "%s", call, 1))
 }

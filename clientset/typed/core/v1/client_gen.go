@@ -236,8 +236,12 @@ func (c *Client) Namespaces() NamespaceClient {
 
 // Finalize replaces the finalizers in a namespace's spec.
 func (c NamespaceClient) Finalize(ctx context.Context, obj *corev1.Namespace, opts rest.UpdateOptions) (*corev1.Namespace, error) {
+	var name string
+	if obj != nil {
+		name = obj.GetName()
+	}
 	kind := NamespaceResource.GroupVersionKind()
-	return typed.SubresourceOf[*corev1.Namespace](c.endpoint, "finalize", kind).Update(ctx, obj.GetName(), obj, opts)
+	return typed.SubresourceOf[*corev1.Namespace](c.endpoint, "finalize", kind).Update(ctx, name, obj, opts)
 }
 
 // NodeResource says where Node objects are served.
@@ -386,8 +390,12 @@ func (c *Client) Pods(namespace string) PodClient {
 
 // Bind assigns the pod that obj names to a node.
 func (c PodClient) Bind(ctx context.Context, obj *corev1.Binding, opts rest.CreateOptions) error {
+	var name string
+	if obj != nil {
+		name = obj.GetName()
+	}
 	kind := schema.GroupVersionKind{Group: "", Version: "v1", Kind: "Binding"}
-	_, err := typed.SubresourceOf[*corev1.Binding](c.endpoint, "binding", kind).Create(ctx, obj.GetName(), obj, opts)
+	_, err := typed.SubresourceOf[*corev1.Binding](c.endpoint, "binding", kind).Create(ctx, name, obj, opts)
 	return err
 }
 
@@ -406,8 +414,12 @@ func (c PodClient) UpdateEphemeralContainers(ctx context.Context, name string, o
 // Evict deletes the pod that obj names, if its disruption budgets allow.
 // If they do not, the error satisfies apierrors.IsTooManyRequests.
 func (c PodClient) Evict(ctx context.Context, obj *policyv1.Eviction, opts rest.CreateOptions) error {
+	var name string
+	if obj != nil {
+		name = obj.GetName()
+	}
 	kind := schema.GroupVersionKind{Group: "policy", Version: "v1", Kind: "Eviction"}
-	_, err := typed.SubresourceOf[*policyv1.Eviction](c.endpoint, "eviction", kind).Create(ctx, obj.GetName(), obj, opts)
+	_, err := typed.SubresourceOf[*policyv1.Eviction](c.endpoint, "eviction", kind).Create(ctx, name, obj, opts)
 	return err
 }
 

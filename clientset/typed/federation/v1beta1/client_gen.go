@@ -54,6 +54,10 @@ func (c *Client) Clusters() ClusterClient {
 
 // UpdateStatus writes an object's status subresource.
 func (c ClusterClient) UpdateStatus(ctx context.Context, obj *federationv1beta1.Cluster, opts rest.UpdateOptions) (*federationv1beta1.Cluster, error) {
+	var name string
+	if obj != nil {
+		name = obj.GetName()
+	}
 	kind := ClusterResource.GroupVersionKind()
-	return typed.SubresourceOf[*federationv1beta1.Cluster](c.endpoint, "status", kind).Update(ctx, obj.GetName(), obj, opts)
+	return typed.SubresourceOf[*federationv1beta1.Cluster](c.endpoint, "status", kind).Update(ctx, name, obj, opts)
 }
