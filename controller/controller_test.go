@@ -97,7 +97,7 @@ func TestInformersThatShareRunsContextOutliveTheLastReconcile(t *testing.T) {
 	w.owner("a")
 	ctx, cancel := context.WithCancel(t.Context())
 	owners := informers.Start(ctx, w.owners, informers.Options{})
-	children := informers.Shared(ctx, informers.NewFactory(), w.children, informers.Options{})
+	children := informers.Shared(ctx, new(informers.Factory), w.children, informers.Options{})
 	cached, m := 0, newMeter()
 	c := controller.New(owners, func(ctx context.Context, owner *corev1.ConfigMap) (done controller.Result, _ error) {
 		cancel()
