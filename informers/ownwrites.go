@@ -167,7 +167,9 @@ func (o *ownWrites) resolve(ctx context.Context, g goal, moved <-chan struct{}, 
 	endpoint, opts, asked := g.feed.endpoint, o.cache.listOptions(), o.count()
 	all := o.doubts() > 8+o.cache.store.Len(endpoint.Namespace)/50
 	if !all {
-		endpoint, opts.FieldSelector = endpoint.In(g.key.Namespace), engine.WithName(opts.FieldSelector, g.key.Name)
+		if endpoint = endpoint.In(g.key.Namespace); g.key.Name != "" {
+			opts.FieldSelector = engine.WithName(opts.FieldSelector, g.key.Name)
+		}
 	}
 	found, version, err := endpoint.Survey(ctx, opts)
 	if engine.Hopeless(err) {
@@ -201,6 +203,9 @@ func (o *ownWrites) doubts() (n int) {
 // aim makes the object's state in a survey the goal. It stays in doubt if the
 // server's versions have no order, as the watch could then pass it unnoticed.
 func (o *ownWrites) aim(g *goal, found map[types.NamespacedName]codec.Identity, version string) {
+	if g.key.Name == "" {
+		g.key = o.newestMissing(found)
+	}
 	id, present := found[g.key]
 	g.version, g.gone = id.Version, ""
 	if !present {
@@ -210,6 +215,20 @@ func (o *ownWrites) aim(g *goal, found map[types.NamespacedName]codec.Identity, 
 	if _, ordered := engine.Compare(g.version, g.version); ordered || !present {
 		g.doubted = time.Time{}
 	}
+}
+
+// newestMissing stands in for an object whose generated name was never heard: a
+// cache that has the last of those it now lacks has that one too, if it exists.
+func (o *ownWrites) newestMissing(found map[types.NamespacedName]codec.Identity) (newest types.NamespacedName) {
+	for key, id := range found {
+		if cached, _ := o.cache.store.Latest(key); cached.UID == id.UID {
+			continue
+		}
+		if order, ok := engine.Compare(id.Version, found[newest].Version); !ok || order > 0 {
+			newest = key
+		}
+	}
+	return newest
 }
 
 // noUID is a UID that no cache holds.

@@ -2,6 +2,8 @@ package informers_test
 
 import (
 	"context"
+	"io"
+	"net/http"
 	"testing"
 	"time"
 
@@ -91,4 +93,53 @@ func TestListerWaitsForExactlyTheWritesThatChangeTheCache(t *testing.T) {
 			}
 		}
 	})
+}
+
+// lostReplies lets each create happen, and loses its reply.
+type lostReplies struct{ next http.RoundTripper }
+
+func (l lostReplies) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := l.next.RoundTrip(req)
+	if err == nil && req.Method == http.MethodPost {
+		resp.Body.Close()
+		return nil, io.ErrUnexpectedEOF
+	}
+	return resp, err
+}
+
+func TestListerWaitsForACreateWhoseReplyWasLost(t *testing.T) {
+	var lag faultproxy.WatchLag
+	cfg := clustertest.Config(t)
+	cfg.WrapTransport = func(next http.RoundTripper) http.RoundTripper { return lostReplies{lag.Wrap(next)} }
+	ctx, secrets := t.Context(), corev1client.New(clustertest.ClientFor(t, cfg)).Secrets(clustertest.Namespace(t))
+	inf := informers.Start(ctx, secrets, informers.Options{})
+	must(inf.Lister(ctx))
+
+	stored := 0
+	for _, step := range []struct {
+		meta   metav1.ObjectMeta
+		stored bool
+	}{
+		{metav1.ObjectMeta{GenerateName: "NOT VALID"}, false},
+		{metav1.ObjectMeta{Name: "named"}, true},
+		{metav1.ObjectMeta{GenerateName: "generated-"}, true},
+		{metav1.ObjectMeta{GenerateName: "NOT VALID"}, false},
+	} {
+		lag.Hold()
+		_, err := secrets.Create(ctx, &corev1.Secret{ObjectMeta: step.meta}, rest.CreateOptions{})
+		require.ErrorIs(t, err, rest.ErrOutcomeUnknown)
+		if step.stored {
+			stored++
+			brief, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+			_, err = inf.Lister(brief)
+			cancel()
+			require.ErrorIs(t, err, context.DeadlineExceeded, "after creating %s%s", step.meta.Name, step.meta.GenerateName)
+			lag.Release()
+		}
+		patient, cancel := context.WithTimeout(ctx, 30*time.Second)
+		lister, err := inf.Lister(patient)
+		cancel()
+		require.NoError(t, err)
+		require.Equal(t, stored, lister.Len())
+	}
 }

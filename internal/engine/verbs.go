@@ -146,7 +146,7 @@ func (e *Endpoint) write(ctx context.Context, name string, r rest.Request) (code
 		switch {
 		case err == nil:
 			account.Record(e.written(obj))
-		case errors.Is(err, rest.ErrOutcomeUnknown) && name != "":
+		case errors.Is(err, rest.ErrOutcomeUnknown):
 			account.Record(e.untold(name))
 		}
 	}

@@ -40,6 +40,7 @@ func (l *Ledger) Account(resource schema.GroupResource) *Account {
 
 // Write is a change that the server has confirmed.
 type Write struct {
+	// Key lacks the name after a create with generateName whose reply was lost.
 	Key types.NamespacedName
 	UID types.UID
 	// Version is a resourceVersion that the object has reached, if one is known.
