@@ -62,6 +62,42 @@ func TestJSONSchemaTakesWhatItLacksFromFlags(t *testing.T) {
 	goCommand(t, dir, "", "vet", "./...")
 }
 
+func TestANamesakeOfAWellKnownTypeKeepsItsFields(t *testing.T) {
+	const document = `
+definitions:
+  Job:
+    properties:
+      apiVersion: {const: example.com/v1}
+      kind: {type: string}
+      metadata: {$ref: "#/definitions/v1.ObjectMeta"}
+      state: {$ref: "#/definitions/v1.Status"}
+      when: {$ref: "#/definitions/acme.meta.v1.Condition"}
+      took: {$ref: "#/definitions/v1.Duration"}
+      limit: {$ref: "#/definitions/meta.v1.Duration"}
+  v1.Status: {properties: {exitCode: {type: integer}}}
+  acme.meta.v1.Condition: {properties: {expression: {type: string}}}
+  v1.Duration: {type: integer}
+  meta.v1.Duration: {type: string}
+`
+	requireCode(t, generate(t, document, "-scope", "Cluster", "-")["example/v1/types_gen.go"],
+		"State *Status", "ExitCode *int64", "When *Condition", "Expression *string", "Took *int64", "Limit *metav1.Duration")
+}
+
+func TestAKindMayBeComposedOfParts(t *testing.T) {
+	const document = `
+definitions:
+  Object: {properties: {apiVersion: {type: string}, kind: {type: string}, metadata: {type: object}}}
+  Loop: {allOf: [{$ref: "#/definitions/Loop"}]}
+  job:
+    allOf:
+      - $ref: "#/definitions/Object"
+      - properties: {kind: {const: Job}, status: {type: string}}
+`
+	files := generate(t, document, "-group", "example.com", "-version", "v1", "-scope", "Cluster", "-kind", "Job", "-")
+	requireCode(t, files["example/v1/types_gen.go"], "type Job struct", "Status *string")
+	requireCode(t, files["example/v1/client_gen.go"], "typed.Status[*Job]")
+}
+
 func TestAClientForExistingTypes(t *testing.T) {
 	dir, crds := newModule(t), readFile(t, names)
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "fleet", "v1"), os.DirFS("testdata/existing")))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeskiff/skiff/internal/documents"
 	"github.com/kubeskiff/skiff/internal/gen/schema"
 )
 
@@ -23,7 +24,7 @@ func readSchemas(root *schema.Node, opts Options) []Kind {
 		if !isObject(node) {
 			continue
 		}
-		s := sketch{status: node.Get("properties", "status").Exists()}
+		s := sketch{status: property(node, "status").Exists()}
 		s.group, s.version, s.kind = identity(node)
 		if s.kind == "" && node != root {
 			s.kind = schema.ShortName(node.Key)
@@ -40,16 +41,33 @@ func readSchemas(root *schema.Node, opts Options) []Kind {
 	return kinds
 }
 
+// property returns the schema of a member that an object declares, itself or in
+// the parts that it is composed of. Later parts refine earlier ones.
+func property(node *schema.Node, name string) *schema.Node {
+	found, seen := node.Get("properties", name), map[*schema.Node]bool{}
+	for parts := node.Get("allOf").Items(); len(parts) > 0 && !found.Exists() && len(seen) < documents.MaxDepth; {
+		part := parts[len(parts)-1]
+		if parts = parts[:len(parts)-1]; part.IsObject() {
+			part = part.Resolve()
+		}
+		if part.IsObject() && !seen[part] {
+			seen[part] = true
+			found, parts = part.Get("properties", name), append(parts, part.Get("allOf").Items()...)
+		}
+	}
+	return found
+}
+
 // isObject reports whether a schema is that of a Kubernetes object, and not of a list.
 func isObject(node *schema.Node) bool {
 	if !node.IsObject() {
 		return false
 	}
-	has := func(name string) bool { return node.Get("properties", name).IsObject() }
+	has := func(name string) bool { return property(node, name).IsObject() }
 	if !has("metadata") || !node.Get(gvkExtension).Exists() && (!has("apiVersion") || !has("kind")) {
 		return false
 	}
-	metadata := node.Get("properties", "metadata")
+	metadata := property(node, "metadata")
 	for _, n := range append(metadata.Get("allOf").Items(), metadata) {
 		if strings.HasSuffix(n.Get("$ref").Text(), "ListMeta") {
 			return false
@@ -65,11 +83,11 @@ func identity(node *schema.Node) (group, version, kind string) {
 		return cmp.Or(gvks[0].Get("group").Text(), coreGroup), gvks[0].Get("version").Text(), gvks[0].Get("kind").Text()
 	}
 	fixed := func(name string) string {
-		property := node.Get("properties", name)
-		if values := property.Get("enum").Items(); len(values) == 1 {
+		p := property(node, name)
+		if values := p.Get("enum").Items(); len(values) == 1 {
 			return values[0].Text()
 		}
-		return property.Get("const").Or(property.Get("default")).Text()
+		return p.Get("const").Or(p.Get("default")).Text()
 	}
 	group, version, grouped := strings.Cut(fixed("apiVersion"), "/")
 	if !grouped && group != "" {

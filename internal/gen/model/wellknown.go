@@ -25,7 +25,7 @@ var (
 // wellKnownDefinition returns the existing Go type that a definition stands
 // for, or nil. It goes by the name, so the definition itself may be missing.
 func (b *builder) wellKnownDefinition(n *schema.Node) *Type {
-	if m := metaDefinition.FindStringSubmatch(n.Key); m != nil {
+	if m := metaDefinition.FindStringSubmatch(n.Key); m != nil && !isNamesake(n, m[1]) {
 		return b.named(External, source.Meta, m[1])
 	}
 	if m := otherDefinition.FindStringSubmatch(n.Key); m != nil {
@@ -44,6 +44,27 @@ func (b *builder) wellKnownDefinition(n *schema.Node) *Type {
 		return b.named(External, "k8s.io/api/core/v1", m[1])
 	}
 	return nil
+}
+
+// isNamesake reports whether a definition only shares its name with a type of
+// metav1. Any API may have a v1.Condition, v1.Status or v1.Duration of its own.
+func isNamesake(n *schema.Node, name string) bool {
+	if !n.IsObject() || strings.Contains(n.Key, "apimachinery") {
+		return false
+	}
+	var keys []string
+	for _, member := range n.Get("properties").Members() {
+		keys = append(keys, member.Key)
+	}
+	switch fields := strings.Join(keys, " "); name {
+	case "Condition":
+		return fields != "lastTransitionTime message observedGeneration reason status type"
+	case "Status":
+		return fields != "apiVersion code details kind message metadata reason status"
+	case "Duration":
+		return typeName(n) != "string" && fields != "Duration"
+	}
+	return false
 }
 
 func (b *builder) intOrString(n *schema.Node) *Type {
