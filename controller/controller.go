@@ -156,9 +156,9 @@ func (c *Controller) run(ctx context.Context) error {
 	defer helpers.Wait()
 	defer stop(nil)
 	for _, s := range c.sources {
-		defer s.informer.Hold(stop)()     // for the reconciles that finish during shutdown
-		events := s.informer.Events(live) // subscribed before any reconcile reads the cache
-		helpers.Go(func() { stop(c.follow(s, events)) })
+		defer s.informer.Hold(stop)() // for the reconciles that finish during shutdown
+		handler := c.follow(live, s)  // subscribed before any reconcile reads the cache
+		helpers.Go(func() { <-handler.Done() })
 	}
 
 	err := c.waitCurrent(live)

@@ -1,8 +1,8 @@
 package controller
 
 import (
+	"context"
 	"fmt"
-	"iter"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -134,14 +134,14 @@ func (s Source) check(primary *informers.Informer[typed.Object]) error {
 		theirs.GroupResource(), got, ours.GroupResource(), primary.Shard(), advice)
 }
 
-// follow queues the keys for a source's changes, and returns why they ended.
-func (c *Controller) follow(s Source, changes iter.Seq2[Change, error]) error {
+// follow queues the keys for a source's changes until ctx ends. They must not be
+// merged: a reconcile may have counted a child whose add and delete would cancel out.
+func (c *Controller) follow(ctx context.Context, s Source) *informers.Registration {
 	later := func(key types.NamespacedName) { c.queue.AddBackground(c.scoped(key)) }
 	now := c.Enqueue
-	for change, err := range changes {
+	return s.informer.AddHandler(ctx, informers.Handler[typed.Object]{Unmerged: true, OnEvent: func(change Change) {
+		var err error
 		switch {
-		case err != nil:
-			return err
 		case !change.Initial:
 			err = s.route(change, now)
 		case s.role == reconciled: // each is reconciled after the other informers' initial lists
@@ -151,8 +151,7 @@ func (c *Controller) follow(s Source, changes iter.Seq2[Change, error]) error {
 			c.opts.Logger.Error("controller drops a change, because a filter or map function failed",
 				"resource", s.informer.Resource().GroupResource().String(), "namespace", change.Key.Namespace, "name", change.Key.Name, "error", err)
 		}
-	}
-	return nil
+	}})
 }
 
 func (s Source) route(change Change, add func(types.NamespacedName)) (err error) {

@@ -2,6 +2,7 @@ package controller_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"testing"
@@ -142,6 +143,37 @@ func TestAnOptionalInformerBlocksNothingAndJoinsLater(t *testing.T) {
 	gadget.SetName("g")
 	require.NoError(t, controller.SetOwner(gadget, owner))
 	_, err := gadgets.Create(t.Context(), gadget, rest.CreateOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "a", receive(t, calls))
+}
+
+func TestASourceThatFallsBehindMissesNoShortLivedObject(t *testing.T) {
+	w := newWorld(t)
+	w.owner("a")
+	c, calls := w.recorder(controller.Options{})
+	children, resume := informers.Start(t.Context(), w.children, informers.Options{}), make(chan struct{})
+	c.Watch(controller.Map(children, func(child *corev1.Secret) []types.NamespacedName {
+		<-resume
+		return []types.NamespacedName{w.key(child.Name)}
+	}))
+	run(t, c)
+	receive(t, calls)
+
+	create := func(name string, size int) {
+		child := &corev1.Secret{Data: map[string][]byte{"noise": make([]byte, size)}}
+		child.Name = name
+		rand.Read(child.Data["noise"])
+		_, err := w.children.Create(t.Context(), child, rest.CreateOptions{})
+		require.NoError(t, err)
+	}
+	create("first", 1)
+	create("a", 1)
+	require.NoError(t, w.children.Delete(t.Context(), "a", rest.DeleteOptions{}))
+	for i := range 20 { // past the size at which any other backlog is merged
+		create(fmt.Sprint("bulk-", i), 1e6)
+	}
+	_, err := children.Lister(t.Context())
+	close(resume)
 	require.NoError(t, err)
 	assert.Equal(t, "a", receive(t, calls))
 }

@@ -1,6 +1,7 @@
 package controllerruntime_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -233,5 +234,31 @@ func TestADeleteThatWasMissedComesAsATombstone(t *testing.T) {
 		w.delete(cm)
 		proxy.Refuse(false)
 		w.hear(r, "lost "+w.a+"/one one:red")
+	})
+}
+
+// The client's read-your-writes consistency waits for a handler to hear of each delete.
+func TestAHandlerThatFallsBehindMissesNothing(t *testing.T) {
+	bothCaches(t, func(t *testing.T, w *world) {
+		c := w.started(only(w.a))
+		inf, err := c.GetInformer(w.ctx, &corev1.ConfigMap{})
+		require.NoError(t, err)
+		calls := make(recorder) // each call waits to be heard
+		_, err = inf.AddEventHandler(calls)
+		require.NoError(t, err)
+
+		w.configMap(w.a, "first", "red")
+		w.delete(w.configMap(w.a, "brief", "red"))
+		want := []string{"add first:red initial=false", "add brief:red initial=false", "delete brief:red"}
+		for i := range 20 { // past the size at which a Skiff informer would merge the backlog
+			bulk := &corev1.ConfigMap{ObjectMeta: w.meta(w.a, fmt.Sprint("bulk-", i), "red"), BinaryData: map[string][]byte{"noise": make([]byte, 1e6)}}
+			rand.Read(bulk.BinaryData["noise"])
+			w.create(bulk)
+			want = append(want, "add "+bulk.Name+":red initial=false")
+		}
+		w.eventually(func(t *assert.CollectT) {
+			require.NoError(t, c.Get(w.ctx, client.ObjectKey{Namespace: w.a, Name: "bulk-19"}, &corev1.ConfigMap{}))
+		})
+		w.hear(calls, want...)
 	})
 }

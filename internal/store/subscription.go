@@ -55,6 +55,7 @@ type Subscription struct {
 	head   int
 	weight int64 // of the queue
 	floor  int64 // the least weight since the last merge
+	whole  bool  // the backlog is never merged
 
 	stalledSince time.Time // zero after each take
 }
@@ -106,6 +107,13 @@ func (sub *Subscription) Cancel() {
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
 	sub.setQueue(nil)
+}
+
+// NeverMerge lets the backlog grow without bound instead.
+func (sub *Subscription) NeverMerge() {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	sub.whole = true
 }
 
 // Resync queues, for each object, a modification that changes nothing.
@@ -170,7 +178,7 @@ func (sub *Subscription) push(change Change) {
 	}
 	sub.queue = append(sub.queue, change)
 	sub.weight += change.weight()
-	if growth := sub.weight - 2*sub.floor; growth > busySlack || growth > stalledSlack && sub.stalled() {
+	if growth := sub.weight - 2*sub.floor; !sub.whole && (growth > busySlack || growth > stalledSlack && sub.stalled()) {
 		sub.setQueue(merge(sub.queue[sub.head:]))
 	}
 	sub.wake()
