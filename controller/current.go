@@ -14,7 +14,7 @@ import (
 // optional is an informer that reconciles go on without while it is absent.
 type optional struct {
 	informer *informers.Informer[typed.Object]
-	missed   atomic.Bool // a reconcile has done so
+	missed   atomic.Bool // it has been, since every object was last queued
 }
 
 // absent reports whether an optional informer is still, or again, without its
@@ -40,12 +40,14 @@ func (c *Controller) waitCurrent(ctx context.Context) error {
 	return nil
 }
 
-// awaitOptional reconciles every object again when an informer that was missed
-// arrives. No event would: the children that it is for do not exist yet.
+// awaitOptional reconciles every object again when an informer arrives or returns.
+// No event would: the children that it is for do not exist.
 func (c *Controller) awaitOptional(ctx context.Context) {
 	for len(c.optional) > 0 && backoff.Sleep(ctx, time.Second) == nil {
 		for _, o := range c.optional {
-			if !absent(o.informer.Status()) && o.missed.Swap(false) {
+			if absent(o.informer.Status()) {
+				o.missed.Store(true)
+			} else if o.missed.Swap(false) {
 				c.enqueueAll(ctx)
 			}
 		}

@@ -3,9 +3,11 @@ package controller_test
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -145,6 +147,29 @@ func TestAnOptionalInformerBlocksNothingAndJoinsLater(t *testing.T) {
 	_, err := gadgets.Create(t.Context(), gadget, rest.CreateOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "a", receive(t, calls))
+}
+
+func TestAnOptionalInformerThatReturnsReconcilesEverything(t *testing.T) {
+	w := newWorld(t)
+	w.owner("a")
+	gadgets, install := lateCRD(w)
+	install()
+	optional := informers.Start(t.Context(), gadgets, informers.Options{Optional: true})
+	_, err := optional.Lister(t.Context())
+	require.NoError(t, err)
+	c, calls := w.recorder(controller.Options{})
+	c.Owns(optional)
+	run(t, c)
+	receive(t, calls)
+
+	crds := typed.For[*unstructured.Unstructured](w.client, typed.Resource{
+		Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition", Plural: "customresourcedefinitions",
+	})
+	require.NoError(t, crds.Delete(t.Context(), optional.Resource().GroupResource().String(), rest.DeleteOptions{}))
+	eventually(t, func() bool { return errors.Is(optional.Status().LastError, rest.ErrNotServed) })
+	require.Never(t, func() bool { return len(calls) > 0 }, 2*time.Second, 50*time.Millisecond)
+	install()
+	assert.Equal(t, "a", receive(t, calls), "the reconcile that can make its Gadget again")
 }
 
 func TestASourceThatFallsBehindMissesNoShortLivedObject(t *testing.T) {
