@@ -417,7 +417,7 @@ func TestNobodyCanChangeTheCacheThroughAnOwnCopy(t *testing.T) {
 
 		lister := s.lister()
 		index := listers.NewIndex(lister.View(), func(*corev1.ConfigMap) []int { return []int{0} })
-		for range 3 { // the later rounds copy from a view
+		for range 4 { // the later rounds copy from a view
 			got, err := lister.Get("a")
 			require.NoError(t, err)
 			spoil(got)

@@ -62,7 +62,10 @@ func contests(n int) []contest {
 	at := func(rate int, job work.Job) work.Job { job.Rate = rate; return job }
 	by := func(callers int, job work.Job) work.Job { job.Callers = callers; return job }
 	sync := func(name string, kind work.Kind, data dataset) contest {
-		return contest{name: "sync " + name, job: job("sync", informer{Kind: kind, Handlers: 1}, data.objects, 0), data: data, shown: cpu | heap}
+		return contest{name: "sync " + name + ", handler", job: job("sync", informer{Kind: kind, Handlers: 1}, data.objects, 0), data: data, shown: cpu | heap}
+	}
+	syncPods := func(name string, data dataset, spec informer) contest {
+		return contest{name: "sync pods, " + name, job: job("sync", spec, n, 0), data: data, shown: cpu}
 	}
 	list := func(name string, kind work.Kind, data dataset) contest {
 		return contest{name: "List " + name, job: job("list", informer{Kind: kind}, data.objects, 0), data: data, shown: cpu | peakHeap}
@@ -76,14 +79,16 @@ func contests(n int) []contest {
 	indexed := informer{KeyHandlers: 1, Indexed: true}
 
 	return []contest{
-		headline(inFull(sync("pods, all different", work.Pods, distinct))),
-		inFull(sync("pods, replicas", work.Pods, replicas)),
-		{name: "sync pods, key subscriber", job: job("sync", informer{KeyHandlers: 1}, n, 0), data: distinct, shown: cpu},
-		{name: "sync pods, no subscriber", job: job("sync", informer{}, n, 0), data: distinct, shown: cpu},
-		{name: "sync pods, ten key subscribers", job: job("sync", informer{KeyHandlers: 10}, n, 0), data: distinct, shown: cpu},
-		{name: "sync pods, ten handlers", job: job("sync", informer{Handlers: 10}, n, 0), data: distinct, shown: cpu},
-		{name: "sync pods, key subscriber and index", job: job("sync", indexed, n, 0), data: distinct, shown: cpu},
+		headline(inFull(syncPods("key subscriber", distinct, informer{KeyHandlers: 1}))),
+		inFull(syncPods("replicas, key subscriber", replicas, informer{KeyHandlers: 1})),
+		headline(inFull(syncPods("handler", distinct, informer{Handlers: 1}))),
+		inFull(syncPods("replicas, handler", replicas, informer{Handlers: 1})),
+		syncPods("no subscriber", distinct, informer{}),
+		syncPods("ten key subscribers", distinct, informer{KeyHandlers: 10}),
+		syncPods("ten handlers", distinct, informer{Handlers: 10}),
+		syncPods("key subscriber and index", distinct, indexed),
 		headline(sync("HTTPRoutes", work.Routes, routes)),
+		{name: "sync HTTPRoutes, key subscriber", job: job("sync", informer{Kind: work.Routes, KeyHandlers: 1}, n/2, 0), data: routes, shown: cpu},
 		sync("nodes", work.Nodes, nodes),
 		sync("secrets", work.Secrets, secrets),
 		sync("1 MB config maps", work.ConfigMaps, large),
@@ -91,8 +96,8 @@ func contests(n int) []contest {
 		sync("pod metadata", work.PodMetadata, distinct),
 		{name: "sync many informers of five", job: job("many", informer{Kind: work.ConfigMaps, Handlers: 1}, 5, n/50), data: small, shown: cpu | heap},
 
-		replay("replayed sync", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, n, 0)),
-		once(replay("replayed sync, 15 times the pods", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, 15*n, 0))),
+		replay("replayed sync, handler", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, n, 0)),
+		once(replay("replayed sync, handler, 15 times the pods", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, 15*n, 0))),
 		replay("flood, no subscriber", cpu, job("churn", informer{}, n, 4*n)),
 		headline(replay("flood, key subscriber", cpu, job("churn", informer{KeyHandlers: 1}, n, 4*n))),
 		replay("flood, ten key subscribers", cpu, job("churn", informer{KeyHandlers: 10}, n, 4*n)),

@@ -26,7 +26,7 @@ type Entry struct {
 
 	// The rest belongs to views.go.
 	retired bool
-	copied  atomic.Bool
+	copies  atomic.Uint32
 	view    atomic.Pointer[view]
 	lent    atomic.Pointer[weak.Pointer[view]]
 }

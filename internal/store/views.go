@@ -27,6 +27,10 @@ const (
 	Passing
 )
 
+// freeCopies is how often a version can be copied without keeping a view. A
+// controller reads most versions once or twice.
+const freeCopies = 2
+
 // Viewed returns the entry's shared object if that is decoded already, or nil.
 // It is a scan's short cut past Object, and does not count as a use.
 func (e *Entry) Viewed() codec.Object {
@@ -49,9 +53,9 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 		return v.object
 	}
 
-	// Copying is several times faster than decoding JSON, so an object that is
-	// asked for again earns a view. Protobuf decodes about as fast as it copies.
-	if v == nil && !e.protobuf && s.copier != nil && access&Passing == 0 && e.copied.Swap(true) && s.views.admits(e, access) {
+	// Copying is several times faster than decoding JSON, so an object that
+	// keeps being asked for earns a view. Protobuf decodes about as fast as it copies.
+	if v == nil && !e.protobuf && s.copier != nil && access&Passing == 0 && e.copies.Add(1) > freeCopies && s.views.admits(e, access) {
 		v = s.newView(e, access)
 	}
 	if v != nil && s.copier != nil {
