@@ -106,6 +106,7 @@ func (p *Plugin) run(ctx context.Context) (execStatus, error) {
 		cmd.Stdin = os.Stdin
 	}
 	cmd.WaitDelay = pipeGrace
+	cancelWithChildren(cmd)
 
 	switch err := cmd.Run(); {
 	case out.err != nil:
