@@ -25,6 +25,13 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      # Examples fail as a short program does.
+      - path: example_test\.go
+        text: exitAfterDefer
+      # The package comment is in the generated file, which is not read.
+      - path: clientset/typed/core/v1/
+        text: package-comments
 
 formatters:
   enable: [gofmt, goimports]
