@@ -213,11 +213,11 @@ func (e *Endpoint) accept(reply shape) []string {
 // known to be understood: a custom resource's handler panics on it.
 func (e *Endpoint) bodyMedia() string {
 	group := e.Resource.Group
-	builtInGroup := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
+	mayBeBuiltIn := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 	switch setting := e.Client.ContentType(); {
 	case setting == codec.MediaJSON || setting == codec.MediaYAML:
 		return setting
-	case !builtInGroup || !e.Type.Protobuf():
+	case !mayBeBuiltIn || !e.Type.Protobuf():
 		return codec.MediaJSON
 	case e.Type.BuiltIn() || setting == codec.MediaProtobuf:
 		return codec.MediaProtobuf
