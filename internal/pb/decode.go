@@ -1,6 +1,7 @@
 package pb
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -54,6 +55,8 @@ type decoder struct {
 		value resource.Quantity
 	}
 	timestamp metav1.Timestamp
+	microTime metav1.MicroTime
+	fields    metav1.FieldsV1
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -154,11 +157,12 @@ func (d *decoder) value(v *value, data []byte, p unsafe.Pointer) error {
 		return d.time(v, data, (*metav1.Time)(p))
 	case kindQuantity:
 		return d.quantities.decode(data, (*resource.Quantity)(p))
-	case kindOpaque:
-		if p == nil {
-			p = v.allocate()
-		}
-		return reflect.NewAt(v.elemType, p).Interface().(unmarshaler).Unmarshal(data)
+	// These two are called by name. Through an interface, the linker would keep
+	// the generated Unmarshal of every kind, which is a tenth of a program.
+	case kindMicroTime:
+		return cmp.Or((*metav1.MicroTime)(p), &d.microTime).Unmarshal(data)
+	case kindFields:
+		return cmp.Or((*metav1.FieldsV1)(p), &d.fields).Unmarshal(data)
 	}
 	if p == nil {
 		return nil

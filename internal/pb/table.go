@@ -58,10 +58,9 @@ const (
 	kindStrings // a named slice, which the wire wraps in a message
 	kindTime
 	kindQuantity
-	kindOpaque // decodes itself
+	kindMicroTime
+	kindFields // a FieldsV1 that hides its bytes, under the build tag fieldsv1string
 )
-
-type unmarshaler interface{ Unmarshal([]byte) error }
 
 // tables memoises descriptions, so that types share those of their parts.
 var tables = struct {
@@ -166,8 +165,10 @@ func describeValue(t reflect.Type) (v value, err error) {
 	case k == reflect.Struct && (hasTags(t) || t.NumField() == 0):
 		v.kind = kindMessage
 		v.message, err = describeMessage(t)
-	case decodesItself(t):
-		v.kind = kindOpaque
+	case t == reflect.TypeFor[metav1.MicroTime]():
+		v.kind = kindMicroTime
+	case t == reflect.TypeFor[metav1.FieldsV1]():
+		v.kind = kindFields
 	default:
 		err = fmt.Errorf("%s has no protobuf form", t)
 	}
@@ -188,7 +189,7 @@ func hasTags(t reflect.Type) bool {
 }
 
 func decodesItself(t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[unmarshaler]())
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[interface{ Unmarshal([]byte) error }]())
 }
 
 // lookup finds the field that a tag stands for. An unknown number gives nil.
