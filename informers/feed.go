@@ -64,7 +64,7 @@ func (f *feed) Add(event engine.Event) {
 	}
 	entry, err := f.cache.store.Get(event.Namespace, event.Name)
 	if err != nil || entry == nil || entry.Identity != event.Identity || event.Version == "" {
-		if entry, err = f.admit(&event); err == nil && f.state().lists == 0 {
+		if entry, err = f.admit(&event, false); err == nil && f.state().lists == 0 {
 			f.cache.store.Offer(&f.handover, entry, event.Decoded)
 		}
 	}
@@ -96,10 +96,10 @@ func (f *feed) Apply(event engine.Event) {
 	case !f.wants(event):
 		s.Delete(event.Key(), nil) // a new owner may have taken it to another shard
 	case event.Type == watch.Deleted:
-		final, _ := f.admit(&event) // without it, the last good version stands in
+		final, _ := f.admit(&event, false) // without it, the last good version stands in
 		s.Delete(event.Key(), final)
 	default:
-		if entry, err := f.admit(&event); err != nil {
+		if entry, err := f.admit(&event, s.Indexed()); err != nil {
 			s.Spoil(f.fault(event, err))
 		} else {
 			s.Put(entry, event.Decoded)
@@ -148,8 +148,9 @@ func (f *feed) wants(event engine.Event) bool {
 }
 
 // admit trims an event's object as the options say, checks it so that no later
-// decode can fail, and packs it.
-func (f *feed) admit(event *engine.Event) (_ *store.Entry, err error) {
+// decode can fail, and packs it. If the caller would decode the object anyway,
+// that serves as the check, and the result is left in the event.
+func (f *feed) admit(event *engine.Event, decode bool) (_ *store.Entry, err error) {
 	if event.Err != nil {
 		return nil, event.Err
 	}
@@ -166,10 +167,15 @@ func (f *feed) admit(event *engine.Event) (_ *store.Entry, err error) {
 			return nil, err
 		}
 	}
-	if event.Decoded == nil {
-		if err := f.endpoint.Check(event.Object); err != nil {
-			return nil, err
-		}
+	switch {
+	case event.Decoded != nil:
+	case decode:
+		event.Decoded, err = f.endpoint.Decode(event.Object)
+	default:
+		err = f.endpoint.Check(event.Object)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return f.cache.store.Pack(event.Meta, event.Object), nil
 }

@@ -22,7 +22,10 @@ type Entry struct {
 	dictionary *dictionary // nil if packed stands alone
 	verbatim   bool        // packed is not compressed
 	protobuf   bool
-	position   int32 // in its shelf; guarded by the store's lock
+
+	// These two are guarded by the store's lock.
+	position int32 // in its shelf
+	filings  *filing
 
 	// The rest belongs to views.go.
 	retired bool

@@ -4,52 +4,44 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec"
 )
 
-// index is what the store needs of an Index, whatever its type of key.
-type index interface {
-	// prepare works out an entry's keys with no lock held, and returns the
-	// function that files it under the write lock.
-	prepare(e *Entry, obj codec.Object) (insert func())
-	remove(e *Entry)
-}
+// index is what the store needs of an Index, whatever its type of key. It works
+// out an entry's keys with no lock held, and returns the function that files
+// the entry under the write lock.
+type index func(e *Entry, obj codec.Object) (file func())
 
 // Index finds entries by keys that are worked out from their objects. It
 // changes in the same instant as its store.
 type Index[K comparable] struct {
-	store  *Store
-	keysOf func(codec.Object) []K
-
-	buckets map[K]*bucket[K]
-	// first and more say where each entry is filed, so that removing one needs
-	// no decode. Most entries have one key.
-	first map[*Entry]*bucket[K]
-	more  map[*Entry][]*bucket[K]
-}
-
-type bucket[K comparable] struct {
-	key     K
-	entries map[*Entry]struct{}
+	store   *Store
+	keysOf  func(codec.Object) []K
+	buckets map[K]*bucket
 }
 
 // NewIndex indexes a store's present entries, and all later ones.
 func NewIndex[K comparable](s *Store, keysOf func(codec.Object) []K) *Index[K] {
-	ix := &Index[K]{
-		store: s, keysOf: keysOf,
-		buckets: map[K]*bucket[K]{}, first: map[*Entry]*bucket[K]{}, more: map[*Entry][]*bucket[K]{},
-	}
+	ix := &Index[K]{store: s, keysOf: keysOf, buckets: map[K]*bucket{}}
 	s.mu.Lock()
-	s.indexes = append(s.indexes, ix)
+	s.indexes = append(s.indexes, ix.prepare)
 	present := s.selectLocked("", nil)
 	s.mu.Unlock()
 
 	for _, e := range present {
-		insert := ix.prepare(e, s.Object(e, Shared|Passing))
+		file := ix.prepare(e, s.Object(e, Shared|Passing))
 		s.mu.Lock()
 		if s.namespaces[e.Namespace].byName[e.Name] == e { // otherwise a writer has filed its successor
-			insert()
+			file()
 		}
 		s.mu.Unlock()
 	}
 	return ix
+}
+
+// Indexed reports whether the store has an index, so that Put needs each
+// object decoded.
+func (s *Store) Indexed() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.indexes) > 0
 }
 
 // Select returns the entries under a key, in a namespace or, if that is "", in all.
@@ -60,44 +52,62 @@ func (ix *Index[K]) Select(namespace string, key K) []*Entry {
 	if b == nil {
 		return nil
 	}
-	entries := make([]*Entry, 0, len(b.entries))
-	for e := range b.entries {
-		if namespace == "" || e.Namespace == namespace {
-			entries = append(entries, e)
+	entries := make([]*Entry, 0, len(b.filings))
+	for _, f := range b.filings {
+		if namespace == "" || f.entry.Namespace == namespace {
+			entries = append(entries, f.entry)
 		}
 	}
 	return entries
 }
 
-func (ix *Index[K]) prepare(e *Entry, obj codec.Object) func() {
+func (ix *Index[K]) prepare(e *Entry, obj codec.Object) (file func()) {
 	keys := ix.keysOf(obj)
 	return func() {
-		for i, key := range keys {
+		for _, key := range keys {
 			b := ix.buckets[key]
 			if b == nil {
-				b = &bucket[K]{key, map[*Entry]struct{}{}}
+				b = &bucket{emptied: func() { delete(ix.buckets, key) }}
 				ix.buckets[key] = b
 			}
-			b.entries[e] = struct{}{}
-			if i == 0 {
-				ix.first[e] = b
-			} else {
-				ix.more[e] = append(ix.more[e], b)
-			}
+			b.add(e)
 		}
 	}
 }
 
-func (ix *Index[K]) remove(e *Entry) {
-	first := ix.first[e]
-	if first == nil {
-		return
+// bucket holds the entries under one key.
+type bucket struct {
+	filings []*filing
+	emptied func()
+}
+
+// filing is an entry's place in a bucket. Each entry has a list of its own, so
+// removing it takes no decode and no search.
+type filing struct {
+	entry    *Entry
+	bucket   *bucket
+	position int
+	next     *filing
+}
+
+func (b *bucket) add(e *Entry) {
+	if n := len(b.filings); n > 0 && b.filings[n-1].entry == e {
+		return // the key was given twice
 	}
-	for _, b := range append(ix.more[e], first) {
-		if delete(b.entries, e); len(b.entries) == 0 {
-			delete(ix.buckets, b.key)
+	e.filings = &filing{entry: e, bucket: b, position: len(b.filings), next: e.filings}
+	b.filings = append(b.filings, e.filings)
+}
+
+// unfile takes the entry out of every index.
+func (e *Entry) unfile() {
+	for f := e.filings; f != nil; f = f.next {
+		b, end := f.bucket, len(f.bucket.filings)-1
+		last := b.filings[end]
+		last.position, b.filings[f.position] = f.position, last
+		b.filings[end], b.filings = nil, b.filings[:end]
+		if end == 0 {
+			b.emptied()
 		}
 	}
-	delete(ix.first, e)
-	delete(ix.more, e)
+	e.filings = nil
 }

@@ -54,8 +54,8 @@ func (s *Store) lockWithIndexKeys(e *Entry, decoded codec.Object) (insertions []
 		if decoded == nil {
 			decoded = s.Object(e, Shared|Passing)
 		}
-		for _, ix := range unasked {
-			insertions = append(insertions, ix.prepare(e, decoded))
+		for _, prepare := range unasked {
+			insertions = append(insertions, prepare(e, decoded))
 		}
 	}
 }
@@ -136,9 +136,7 @@ func (s *Store) Replace(namespace string, snapshot Snapshot) {
 func (s *Store) release(e *Entry) {
 	s.count(e, -1)
 	s.views.retire(e)
-	for _, ix := range s.indexes {
-		ix.remove(e)
-	}
+	e.unfile()
 }
 
 // count adds an entry to the totals, or with a sign of -1 takes it off.
