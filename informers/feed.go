@@ -109,6 +109,8 @@ func (f *feed) Apply(event engine.Event) {
 	f.cache.writes.settle()
 }
 
+func (f *feed) Flush() { f.cache.store.Wake() }
+
 func (f *feed) Report(err error) {
 	var before feedState
 	f.update(func(s *feedState) {

@@ -73,6 +73,7 @@ type connection struct {
 	// between reads does not count.
 	patience time.Duration
 	watchdog *time.Timer
+	flush    func() // if set, is called before each read, and on closing
 }
 
 // attempts says who retries a request. A loop that reports each failure and has
@@ -124,6 +125,9 @@ func (e *Endpoint) watchPath(opts rest.ListOptions) (string, error) {
 
 // Read reads the body under the watchdog.
 func (c *connection) Read(p []byte) (int, error) {
+	if c.flush != nil {
+		c.flush()
+	}
 	c.watchdog.Reset(c.patience)
 	n, err := c.body.Read(p)
 	c.watchdog.Stop()
@@ -150,6 +154,9 @@ func (c *connection) next() (Event, error) {
 }
 
 func (c *connection) close() {
+	if c.flush != nil {
+		c.flush()
+	}
 	c.cancel(nil)
 	_ = c.body.Close()
 }

@@ -29,6 +29,8 @@ type Sink interface {
 	Commit(version string)
 	// Apply applies a change or a bookmark that follows the snapshot.
 	Apply(Event)
+	// Flush comes after a run of commits and changes, before any wait for more.
+	Flush()
 	// Report tells of a failure that will be retried, or with nil, of its end.
 	Report(error)
 	// FellBack tells why a snapshot is taken in pages rather than streamed, or
@@ -149,11 +151,12 @@ func (m *mirror) pages() state {
 // can be resumed.
 func (m *mirror) follow() state {
 	m.sink.Commit(m.version)
+	m.sink.Flush()
 	m.sink.Report(nil)
 
 	w := m.endpoint.resume(m.ctx, m.opts, m.conn, m.version)
 	defer w.Close()
-	m.conn, w.report = nil, m.sink.Report
+	m.conn, w.report, w.flush = nil, m.sink.Report, m.sink.Flush
 	started := time.Now()
 	for {
 		event, err := w.Next()

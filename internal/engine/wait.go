@@ -75,6 +75,7 @@ type waiter struct {
 }
 
 func (w *waiter) Begin()          { w.listed = nil }
+func (w *waiter) Flush()          {}
 func (w *waiter) FellBack(error)  {}
 func (w *waiter) Commit(_ string) { w.see(w.listed) }
 

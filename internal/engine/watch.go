@@ -52,6 +52,8 @@ type Watch struct {
 	// report, if set, hears of each break and each recovery. Its owner then
 	// decides when a refusal is final, by ending ctx.
 	report func(error)
+	// flush, if set, is called when the events that have arrived run out.
+	flush func()
 }
 
 // Watch opens a watch. It is open on the server when Watch returns.
@@ -89,6 +91,7 @@ func (w *Watch) Next() (Event, error) {
 		var cause error
 		if w.conn != nil {
 			asked := time.Now()
+			w.conn.flush = w.flush
 			event, err := w.conn.next()
 			if err == nil {
 				w.advance(&event)

@@ -96,6 +96,18 @@ func (s *Store) publish(change Change) {
 	}
 }
 
+// Wake tells the subscribers of the changes that have been queued. A writer calls
+// it after each run of writes, as waking a goroutine costs a third of a write.
+func (s *Store) Wake() {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, sub := range s.subscribers {
+		if sub.Backlog() > 0 {
+			sub.wake()
+		}
+	}
+}
+
 // Cancel ends the subscription. It may be called more than once.
 func (sub *Subscription) Cancel() {
 	s := sub.store
@@ -125,6 +137,7 @@ func (sub *Subscription) Resync() {
 		for _, e := range s.selectLocked("", nil) {
 			sub.push(Change{Type: watch.Modified, Entry: e, Old: e})
 		}
+		sub.wake()
 	}
 }
 
@@ -181,7 +194,6 @@ func (sub *Subscription) push(change Change) {
 	if growth := sub.weight - 2*sub.floor; !sub.whole && (growth > busySlack || growth > stalledSlack && sub.stalled()) {
 		sub.setQueue(merge(sub.queue[sub.head:]))
 	}
-	sub.wake()
 }
 
 func (sub *Subscription) stalled() bool {
