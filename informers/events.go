@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/store"
 )
 
@@ -30,7 +29,7 @@ type Event[T typed.Object] struct {
 
 	store      *store.Store
 	entry, old *store.Entry
-	decoded    codec.Object // entry's object, or nil
+	decoded    *store.Decoded // entry's object, or nil
 }
 
 // Object returns the caller's own copy of the new state, or of the last known
@@ -59,7 +58,7 @@ func (e Event[T]) OldMeta() Meta {
 	return Meta{e.old}
 }
 
-func (e Event[T]) object(entry *store.Entry, decoded codec.Object, access store.Access) (obj T) {
+func (e Event[T]) object(entry *store.Entry, decoded *store.Decoded, access store.Access) (obj T) {
 	if entry != nil {
 		obj = e.store.ObjectOf(entry, decoded, access).(T)
 	}

@@ -20,7 +20,7 @@ type Entry struct {
 
 	packed     []byte
 	dictionary *dictionary // nil if packed stands alone
-	verbatim   bool        // packed is not compressed
+	form       form
 	protobuf   bool
 
 	// These two are guarded by the store's lock.
@@ -37,7 +37,12 @@ type Entry struct {
 // entryOverhead is the memory of an Entry, its strings and its place in a map.
 const entryOverhead = 300
 
-func (e *Entry) size() int64 { return int64(cap(e.packed) + entryOverhead) }
+func (e *Entry) size() int64 {
+	if e.form == decodedForm {
+		return int64(e.wireSize() + entryOverhead)
+	}
+	return int64(cap(e.packed) + entryOverhead)
+}
 
 // Labels is a set of labels as one string: each key and value in turn, behind
 // its length. Equal sets share that string. A *Labels is a labels.Labels.

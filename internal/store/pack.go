@@ -15,6 +15,17 @@ import (
 // longer to compress than to receive, so it is kept as it is.
 const maxCompressed = 256 << 10
 
+// form is how an entry holds its object.
+type form uint8
+
+const (
+	compressedForm form = iota
+	verbatimForm
+	// decodedForm is a view that is never evicted, with no bytes beside it. A
+	// large config map is no smaller as bytes, and its copies can share its text.
+	decodedForm
+)
+
 // packer makes entries.
 type packer struct {
 	mu sync.Mutex
@@ -61,8 +72,13 @@ func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
 	*buffer = appendOwner((*buffer)[:0], meta.Owner)
 	e.Owner = Owner(p.shared.share(*buffer))
 
-	if p.dictionaries == nil || len(w.Data) > maxCompressed {
-		e.packed, e.verbatim = bytes.Clone(w.Data), true
+	switch large := len(w.Data) > maxCompressed; {
+	case large && s.keepsLargeDecoded:
+		e.form = decodedForm
+		e.view.Store(&view{object: s.decodeWire(e, w), size: int64(len(w.Data))})
+		return e
+	case large || p.dictionaries == nil:
+		e.form, e.packed = verbatimForm, bytes.Clone(w.Data)
 		return e
 	}
 	suitable := len(w.Data) <= maxDictionaryObject
@@ -83,7 +99,7 @@ func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
 func (e *Entry) unpack(buffer *[]byte) codec.Wire {
 	var err error
 	switch {
-	case e.verbatim:
+	case e.form == verbatimForm:
 		return codec.Wire{Data: e.packed, Protobuf: e.protobuf}
 	case e.dictionary != nil:
 		*buffer, err = e.dictionary.decoder.Decode(*buffer, e.packed)
@@ -98,8 +114,11 @@ func (e *Entry) unpack(buffer *[]byte) codec.Wire {
 
 // wireSize returns the length of the entry's object when unpacked.
 func (e *Entry) wireSize() int {
-	if e.verbatim {
+	switch e.form {
+	case verbatimForm:
 		return len(e.packed)
+	case decodedForm:
+		return int(e.view.Load().size)
 	}
 	size, _ := s2.DecodedLen(e.packed)
 	return size

@@ -30,11 +30,12 @@ type Config struct {
 // Store holds the objects of one resource. It is safe for concurrent use, but
 // each namespace must have one writer.
 type Store struct {
-	config          Config
-	copier          func(codec.Object) codec.Object // nil if the type has no DeepCopy
-	packer          packer
-	views           views
-	subscriberCount atomic.Int32
+	config            Config
+	copier            func(codec.Object) codec.Object // nil if the type has no DeepCopy
+	keepsLargeDecoded bool                            // see decodedForm
+	packer            packer
+	views             views
+	subscriberCount   atomic.Int32
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
 	namespaces  map[string]shelf
@@ -68,6 +69,7 @@ func New(config Config) *Store {
 	if config.Resource != (schema.GroupResource{Resource: "secrets"}) {
 		s.packer.dictionaries = &dictionaries{}
 	}
+	s.keepsLargeDecoded = config.Resource == schema.GroupResource{Resource: "configmaps"} && s.copier != nil
 	return s
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -220,4 +221,70 @@ func TestSecretsEnterNoDictionary(t *testing.T) {
 		secret.Data["padding"] = bytes.Repeat([]byte("x"), 1000)
 		require.Nil(t, put(s, secret).dictionary)
 	}
+}
+
+func TestCopiesOfALargeConfigMapShareItsTextAndNothingElse(t *testing.T) {
+	s := newStore[*corev1.ConfigMap]("configmaps", 1)
+	want := samples.ConfigMap(0, 1<<20)
+	e := put(s, want)
+	require.InDelta(t, 1<<20, s.Stats().Bytes, 1000)
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	own := s.Object(e, 0).(*corev1.ConfigMap)
+	runtime.ReadMemStats(&after)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(100<<10))
+
+	clear(own.Data)
+	s.Delete(e.Key(), nil)
+	require.Equal(t, want, s.Object(e, 0), "an event may be read after its entry has left the store")
+	require.Equal(t, Stats{}, s.Stats())
+}
+
+func TestAnObjectThatCameDecodedIsTakenOnlyWhileNobodyElseHasSeenIt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := newStore[*corev1.ConfigMap]("configmaps", 1<<20)
+		want, first := samples.ConfigMap(0, 100), rapid.Bool().Draw(t, "in the first list")
+		var subscribers []*Subscription
+		for range rapid.IntRange(1, 2).Draw(t, "subscribers") {
+			subscribers = append(subscribers, s.Subscribe())
+		}
+		var views, copies []codec.Object
+		if rapid.Bool().Draw(t, "indexed") {
+			NewIndex(s, func(obj codec.Object) []int { views = append(views, obj); return nil })
+		}
+		if e := pack(s, want, false); first {
+			var h Handover
+			s.Offer(&h, e, want.DeepCopy())
+			s.Put(e, nil)
+			s.MarkSynced(h)
+		} else {
+			s.MarkSynced(Handover{})
+			s.Put(e, want.DeepCopy())
+		}
+
+		for _, sub := range subscribers {
+			change, _ := sub.Take()
+			if !first {
+				change, _ = sub.Take()
+			}
+			require.NotNil(t, change.Decoded)
+			for _, access := range rapid.SliceOfN(rapid.SampledFrom([]Access{0, Shared}), 1, 4).Draw(t, "reads") {
+				obj := s.ObjectOf(change.Entry, change.Decoded, access)
+				require.Equal(t, want, obj)
+				if access == Shared {
+					views = append(views, obj)
+					continue
+				}
+				copies = append(copies, obj)
+				obj.GetLabels()["changed by"] = fmt.Sprint(len(copies))
+			}
+		}
+		for _, view := range views {
+			require.Equal(t, want, view)
+		}
+		for i, own := range copies {
+			require.Equal(t, fmt.Sprint(i+1), own.GetLabels()["changed by"])
+		}
+	})
 }

@@ -7,20 +7,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-
-	"github.com/kubeskiff/skiff/internal/codec"
 )
 
 // Change is what happened to one object. One with no Entry marks the end of
 // the initial changes.
 type Change struct {
 	Type     watch.EventType
-	Entry    *Entry // the new state, or the last before a delete
-	Old      *Entry // before a modification
-	Initial  bool   // the object was there when the subscription began
-	Inferred bool   // the delete was not seen, only its result
-	// Decoded, if set, is Entry's object, shared between subscribers.
-	Decoded codec.Object
+	Entry    *Entry   // the new state, or the last before a delete
+	Old      *Entry   // before a modification
+	Initial  bool     // the object was there when the subscription began
+	Inferred bool     // the delete was not seen, only its result
+	Decoded  *Decoded // Entry's object, or nil
 }
 
 // weight is the memory that a queued change may be keeping alive.
@@ -69,7 +66,7 @@ func (s *Store) Subscribe() *Subscription {
 	s.subscribers = append(s.subscribers, sub)
 	s.subscriberCount.Add(1)
 	if s.synced {
-		sub.begin(s.selectLocked("", nil), nil)
+		sub.begin(s.initialChanges(Handover{}))
 	}
 	return sub
 }
@@ -80,12 +77,20 @@ func (s *Store) MarkSynced(decoded Handover) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.synced = true
-	if len(s.subscribers) > 0 {
-		present := s.selectLocked("", nil)
-		for _, sub := range s.subscribers {
-			sub.begin(present, decoded.objects)
+	for _, sub := range s.subscribers {
+		sub.begin(s.initialChanges(decoded))
+	}
+}
+
+// initialChanges returns an add for each object, and then the mark.
+func (s *Store) initialChanges(decoded Handover) []Change {
+	changes := make([]Change, 0, s.objects+1)
+	for _, from := range s.namespaces {
+		for _, e := range from.entries {
+			changes = append(changes, Change{Type: watch.Added, Entry: e, Initial: true, Decoded: s.handOn(decoded.objects[e])})
 		}
 	}
+	return append(changes, Change{})
 }
 
 func (s *Store) publish(change Change) {
@@ -172,11 +177,7 @@ func (sub *Subscription) Backlog() int {
 	return len(sub.queue) - sub.head
 }
 
-func (sub *Subscription) begin(present []*Entry, decoded map[*Entry]codec.Object) {
-	queue := make([]Change, len(present)+1) // the last is the mark
-	for i, e := range present {
-		queue[i] = Change{Type: watch.Added, Entry: e, Initial: true, Decoded: decoded[e]}
-	}
+func (sub *Subscription) begin(queue []Change) {
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
 	sub.setQueue(queue)

@@ -53,9 +53,8 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 		return v.object
 	}
 
-	// Copying is several times faster than decoding JSON, so an object that
-	// keeps being asked for earns a view. Protobuf decodes about as fast as it copies.
-	if v == nil && !e.protobuf && s.copier != nil && access&Passing == 0 && e.copies.Add(1) > freeCopies && s.views.admits(e, access) {
+	// An object that keeps being asked for earns a view to copy from.
+	if v == nil && e.copiesFaster() && s.copier != nil && access&Passing == 0 && e.copies.Add(1) > freeCopies && s.views.admits(e, access) {
 		v = s.newView(e, access)
 	}
 	if v != nil && s.copier != nil {
@@ -64,41 +63,18 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 	return s.decode(e)
 }
 
-// ObjectOf is Object for an entry in a Change, which may come decoded.
-func (s *Store) ObjectOf(e *Entry, decoded codec.Object, access Access) codec.Object {
-	switch {
-	case decoded != nil && access&Shared != 0:
-		return decoded
-	case decoded != nil && s.copier != nil:
-		return s.copier(decoded)
-	}
-	return s.Object(e, access|Passing)
-}
-
-// Handover collects, during a first list, objects that were decoded on the way
-// in, for the subscribers that are waiting for them.
-type Handover struct {
-	objects map[*Entry]codec.Object
-	size    int64
-}
-
-// Offer adds an entry's object to h, as far as the budget for views goes.
-func (s *Store) Offer(h *Handover, e *Entry, decoded codec.Object) {
-	if decoded == nil || s.subscriberCount.Load() == 0 {
-		return
-	}
-	if h.size += s.views.sizeOf(e); h.size <= s.views.budget {
-		if h.objects == nil {
-			h.objects = map[*Entry]codec.Object{}
-		}
-		h.objects[e] = decoded
-	}
-}
+// copiesFaster reports whether copying the object beats decoding it several times
+// over. In protobuf that takes long strings, which a copy shares.
+func (e *Entry) copiesFaster() bool { return !e.protobuf || e.wireSize() > 32<<10 }
 
 func (s *Store) decode(e *Entry) codec.Object {
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
-	obj, err := s.config.Decode(e.unpack(buffer))
+	return s.decodeWire(e, e.unpack(buffer))
+}
+
+func (s *Store) decodeWire(e *Entry, w codec.Wire) codec.Object {
+	obj, err := s.config.Decode(w)
 	if err != nil {
 		panic(fmt.Sprintf("store: %s was checked, yet does not decode: %v", e.Key(), err))
 	}
@@ -185,7 +161,7 @@ func (vs *views) retire(e *Entry) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
 	e.retired = true
-	if v := e.view.Load(); v != nil {
+	if v := e.view.Load(); v != nil && e.form != decodedForm {
 		vs.remove(v)
 		e.lent.Store(new(weak.Make(v)))
 	}

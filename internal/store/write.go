@@ -32,12 +32,12 @@ func (s *Store) Put(e *Entry, decoded codec.Object) {
 
 	switch {
 	case old == nil:
-		s.publish(Change{Type: watch.Added, Entry: e, Decoded: decoded})
+		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(decoded)})
 	case old.UID != e.UID:
 		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true})
-		s.publish(Change{Type: watch.Added, Entry: e, Decoded: decoded})
+		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(decoded)})
 	case old.Version != e.Version || e.Version == "":
-		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: decoded})
+		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: s.handOn(decoded)})
 	}
 }
 
