@@ -14,6 +14,7 @@ const (
 	skiff             = "skiff"
 	clientGo          = "clientgo"
 	controllerRuntime = "controllerruntime"
+	netHTTP           = "nethttp"
 )
 
 // A contest is one job, run by Skiff and by its peer.
@@ -23,6 +24,7 @@ type contest struct {
 	data  dataset
 	shown metrics
 
+	entrant  string // Skiff unless set
 	rival    string // client-go unless set
 	program  string // measures a program in programs/, not a worker
 	replayed bool   // served from a recording, where the real server would be the cost
@@ -85,6 +87,7 @@ func contests(n int) []contest {
 		inFull(syncPods("replicas, handler", replicas, informer{Handlers: 1})),
 		syncPods("no subscriber", distinct, informer{}),
 		syncPods("ten key subscribers", distinct, informer{KeyHandlers: 10}),
+		syncPods("ten view subscribers", distinct, informer{ViewHandlers: 10}),
 		syncPods("ten handlers", distinct, informer{Handlers: 10}),
 		syncPods("key subscriber and index", distinct, indexed),
 		headline(sync("HTTPRoutes", work.Routes, routes)),
@@ -97,10 +100,11 @@ func contests(n int) []contest {
 		{name: "sync many informers of five", job: job("many", informer{Kind: work.ConfigMaps, Handlers: 1}, 5, n/50), data: small, shown: cpu | heap},
 
 		replay("replayed sync, handler", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, n, 0)),
-		once(replay("replayed sync, handler, 15 times the pods", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, 15*n, 0))),
+		replay("replayed sync, handler, 15 times the pods", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, 15*n, 0)),
 		replay("flood, no subscriber", cpu, job("churn", informer{}, n, 4*n)),
 		headline(replay("flood, key subscriber", cpu, job("churn", informer{KeyHandlers: 1}, n, 4*n))),
 		replay("flood, ten key subscribers", cpu, job("churn", informer{KeyHandlers: 10}, n, 4*n)),
+		replay("flood, ten view subscribers", cpu, job("churn", informer{ViewHandlers: 10}, n, 4*n)),
 		replay("flood, handler", cpu, job("churn", informer{Handlers: 1}, n, 4*n)),
 		inFull(replay("flood, key subscriber and index", 0, job("churn", indexed, n, 4*n))),
 		once(replay("flood, 100 updates a pod", heap|heapGrowth, job("churn", indexed, n, 100*n))),
@@ -118,8 +122,10 @@ func contests(n int) []contest {
 		list("HTTPRoutes", work.Routes, routes),
 		list("pod metadata", work.PodMetadata, distinct),
 		{name: "All pods, against the pager", job: job("iterate", informer{}, n, 0), data: distinct, shown: cpu | peakHeap},
-		{name: "one call", job: job("calls", informer{}, 0, n/25), data: scratch, shown: cpu},
-		{name: "64 calls at once", job: by(64, job("calls", informer{}, 0, n/25)), data: scratch, shown: cpu},
+		{name: "repeated Get", job: job("gets", informer{}, few.objects, n/5), data: few, shown: cpu},
+		{name: "repeated Get, bare net/http in place of Skiff", job: job("gets", informer{}, few.objects, n/5), data: few, shown: cpu, entrant: netHTTP},
+		{name: "one call", job: job("calls", informer{}, 0, n/20), data: scratch, shown: cpu},
+		{name: "64 calls at once", job: by(64, job("calls", informer{}, 0, n/20)), data: scratch, shown: cpu},
 
 		{
 			name: "controller, one child each", job: job("controller", informer{}, routes.objects, 0), data: routes,

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
@@ -14,6 +15,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -97,7 +99,7 @@ func (b *bench) hold(c contest) []row {
 
 	var ours, theirs, stripped runs
 	for range c.rounds() {
-		ours = append(ours, b.enter(c, c.job, skiff, frames))
+		ours = append(ours, b.enter(c, c.job, cmp.Or(c.entrant, skiff), frames))
 		theirs = append(theirs, b.enter(c, c.job, c.peer(), frames))
 		if c.stripped {
 			job := c.job
@@ -124,11 +126,23 @@ func (b *bench) enter(c contest, job work.Job, worker string, frames recording) 
 	}
 	cmd := exec.CommandContext(b.ctx, b.build(worker), string(work.Must(json.Marshal(job))))
 	cmd.Stderr = os.Stderr
+	warmMemory(64<<20 + 36<<10*job.Objects)
 	work.Check(json.Unmarshal(work.Must(cmd.Output()), &measures))
 	if c.cleanUp != nil {
 		c.cleanUp(b.ctx, b.client, job.Namespace)
 	}
 	return measures
+}
+
+// warmMemory touches so many bytes and frees them. A virtual machine's host takes
+// idle pages back, and would charge whichever worker came next for their return.
+func warmMemory(size int) {
+	const flags = syscall.MAP_PRIVATE | syscall.MAP_ANON
+	memory := work.Must(syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, flags))
+	for i := 0; i < size; i += os.Getpagesize() {
+		memory[i] = 1
+	}
+	work.Check(syscall.Munmap(memory))
 }
 
 // build returns the path of the program in a folder of this module.

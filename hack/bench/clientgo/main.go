@@ -82,7 +82,7 @@ func (l library) Inform(ctx context.Context, spec work.Informer, seen func()) wo
 		}}))
 	}
 	synced := []cache.DoneChecker{inf.HasSyncedChecker()}
-	for range spec.Handlers + spec.KeyHandlers {
+	for range spec.Subscribers() {
 		handler := cache.ResourceEventHandlerFuncs{AddFunc: func(any) { seen() }, UpdateFunc: func(_, _ any) { seen() }}
 		synced = append(synced, work.Must(inf.AddEventHandler(handler)).HasSyncedChecker())
 	}

@@ -79,6 +79,9 @@ func subscribe[T typed.Object](ctx context.Context, inf *informers.Informer[T], 
 	for range spec.Handlers {
 		handlers = append(handlers, inf.AddHandler(ctx, informers.Handler[T]{OnAdd: func(T) { seen() }, OnUpdate: func(_, _ T) { seen() }}))
 	}
+	for range spec.ViewHandlers {
+		handlers = append(handlers, inf.AddHandler(ctx, informers.Handler[T]{OnEvent: func(e informers.Event[T]) { e.OldView(); e.View(); seen() }}))
+	}
 	for range spec.KeyHandlers {
 		handlers = append(handlers, inf.AddHandler(ctx, informers.Handler[T]{OnEvent: func(informers.Event[T]) { seen() }}))
 	}

@@ -29,6 +29,25 @@ func (r *run) watch() []Measure {
 	})}
 }
 
+func (r *run) gets() []Measure {
+	calls := r.lib.Pods(r.Namespace)
+	return Gets(r.Job, func(name string) { calls.Get(r.ctx, name) })
+}
+
+// Gets measures get, which reads the job's sample pods in turn.
+func Gets(job Job, get func(name string)) []Measure {
+	names := make([]string, job.Objects)
+	for i := range names {
+		names[i] = samples.Pod(i, i).Name
+		get(names[i])
+	}
+	return []Measure{NewMeter().Time("", job.Operations, func() {
+		for i := range job.Operations {
+			get(names[i%len(names)])
+		}
+	})}
+}
+
 // calls puts each of its pods through each verb in turn.
 func (r *run) calls() []Measure {
 	calls := r.lib.Pods(r.Namespace)

@@ -2,8 +2,6 @@ package work
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"io"
 	"log"
@@ -18,16 +16,14 @@ func Run(ctx context.Context, lib Library, job Job) []Measure {
 	workload := map[string]func(*run) []Measure{
 		"sync": (*run).sync, "churn": (*run).churn, "relist": (*run).relist, "fill": (*run).fill, "many": (*run).many,
 		"reads": (*run).reads, "contended": (*run).contended,
-		"list": (*run).list, "iterate": (*run).iterate, "watch": (*run).watch, "calls": (*run).calls,
+		"list": (*run).list, "iterate": (*run).iterate, "watch": (*run).watch, "calls": (*run).calls, "gets": (*run).gets,
 	}[job.Workload]
 	if workload == nil {
 		log.Fatalf("there is no workload %q", job.Workload)
 	}
 	r := &run{Job: job, ctx: ctx, lib: lib, arrived: make(chan struct{}, 1)}
 	if job.Server.Token == "" { // the replay server needs none
-		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM(job.Server.CA)
-		r.control = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+		r.control = &http.Client{Transport: job.Server.Transport()}
 		r.command("ping")
 	}
 	r.Meter = NewMeter()
@@ -65,15 +61,13 @@ func (r *run) inform(spec Informer) Cache {
 	return cache
 }
 
-func (r *run) subscribers() int { return r.Handlers + r.KeyHandlers }
-
 // change has the replay server add pods or update them, and waits until the
 // cache and every subscriber have seen every one of those events.
 func (r *run) change(cache Cache, verb string, events int) {
-	r.awaited.Store(r.events.Load() + int64(events*r.subscribers()))
+	r.awaited.Store(r.events.Load() + int64(events*r.Subscribers()))
 	var name, version string
 	Must(fmt.Sscan(r.command("%s?n=%d&rate=%d", verb, events, r.Rate), &name, &version))
-	if r.subscribers() > 0 {
+	if r.Subscribers() > 0 {
 		select {
 		case <-r.arrived:
 		case <-r.ctx.Done():
@@ -98,7 +92,7 @@ func (r *run) flood(cache Cache, events int) {
 func (r *run) sync() []Measure {
 	return []Measure{r.Time("", r.Objects, func() {
 		Expect("cached objects", r.inform(r.Informer).Len(), r.Objects)
-		Expect("events", int(r.events.Load()), r.Objects*r.subscribers())
+		Expect("events", int(r.events.Load()), r.Objects*r.Subscribers())
 	})}
 }
 

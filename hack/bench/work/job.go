@@ -4,9 +4,12 @@ package work
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"flag"
 	"log"
+	"net/http"
 	"os"
 	"runtime/pprof"
 	"time"
@@ -37,13 +40,20 @@ type Server struct {
 	CA          []byte
 }
 
+// Transport returns a plain transport that trusts the server.
+func (s Server) Transport() *http.Transport {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(s.CA)
+	return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+}
+
 // Informer describes a cache and who listens to it.
 type Informer struct {
 	Kind                Kind
 	Namespace, Selector string
-	// Handlers are subscribers that get each object; KeyHandlers need only its
-	// name, as a controller's do.
-	Handlers, KeyHandlers int
+	// Handlers are subscribers that get each object, and ViewHandlers promise not
+	// to change it. KeyHandlers need only its name, as a controller's do.
+	Handlers, ViewHandlers, KeyHandlers int
 	// Indexed adds an index of pods by node.
 	Indexed bool
 	// Strip drops managedFields from the cache.
@@ -51,6 +61,9 @@ type Informer struct {
 	// KeepViews lifts Skiff's budget for decoded objects.
 	KeepViews bool
 }
+
+// Subscribers counts the handlers of all kinds.
+func (i Informer) Subscribers() int { return i.Handlers + i.ViewHandlers + i.KeyHandlers }
 
 // Kind is a resource and the form it is read in.
 type Kind string
