@@ -27,9 +27,9 @@ type Event[T typed.Object] struct {
 	// so that the object may be older than its final state.
 	Inferred bool
 
-	store      *store.Store
-	entry, old *store.Entry
-	decoded    *store.Decoded // entry's object, or nil
+	store               *store.Store
+	entry, old          *store.Entry
+	decoded, oldDecoded *store.Decoded
 }
 
 // Object returns the caller's own copy of the new state, or of the last known
@@ -38,13 +38,13 @@ func (e Event[T]) Object() T { return e.object(e.entry, e.decoded, 0) }
 
 // Old returns the caller's own copy of the state before a modification, and nil
 // for other events.
-func (e Event[T]) Old() T { return e.object(e.old, nil, 0) }
+func (e Event[T]) Old() T { return e.object(e.old, e.oldDecoded, 0) }
 
 // View is Object, but shared and read-only.
 func (e Event[T]) View() T { return e.object(e.entry, e.decoded, store.Shared) }
 
 // OldView is Old, but shared and read-only.
-func (e Event[T]) OldView() T { return e.object(e.old, nil, store.Shared) }
+func (e Event[T]) OldView() T { return e.object(e.old, e.oldDecoded, store.Shared) }
 
 // Meta describes Object without decoding it.
 func (e Event[T]) Meta() Meta { return Meta{e.entry} }
@@ -110,7 +110,7 @@ func (inf *Informer[T]) deliver(s *subscriber, yield func(Event[T], error) bool)
 		}
 		event := Event[T]{
 			Type: change.Type, Key: change.Entry.Key(), Initial: change.Initial, Inferred: change.Inferred,
-			store: inf.cache.store, entry: change.Entry, old: change.Old, decoded: change.Decoded,
+			store: inf.cache.store, entry: change.Entry, old: change.Old, decoded: change.Decoded, oldDecoded: change.OldDecoded,
 		}
 		if !yield(event, nil) {
 			return

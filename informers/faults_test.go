@@ -96,6 +96,26 @@ func TestRelistDeliversOnlyWhatDiffers(t *testing.T) {
 	})
 }
 
+func TestAnEventIsDeliveredAtOnceWhateverArrivedBehindIt(t *testing.T) {
+	const event = `{"type":"ADDED","object":{"metadata":{"name":"a","namespace":"web","uid":"1","resourceVersion":"2"}}}`
+	for name, behind := range map[string]string{
+		"half an event": event[:30],
+		"an error":      `{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":500}}`,
+		"nonsense":      "}{",
+	} {
+		t.Run(name, func(t *testing.T) {
+			onScript(t, func(t *testing.T, s *script) {
+				s.record()
+				stream := s.NextWatch("").Sync("1")
+				require.Empty(t, s.seen())
+				_, err := fmt.Fprint(stream, event, behind)
+				require.NoError(t, err)
+				require.Equal(t, []string{"ADDED a/1@2"}, s.seen())
+			})
+		})
+	}
+}
+
 func TestAQueuedAddIsFollowedByItsDeleteAfterARelist(t *testing.T) {
 	onScript(t, func(t *testing.T, s *script) {
 		s.events = make(chan string) // the handler blocks

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/binary"
 	"sync/atomic"
-	"weak"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,11 +26,11 @@ type Entry struct {
 	position int32 // in its shelf
 	filings  *filing
 
-	// The rest belongs to views.go.
+	// The rest belongs to views and loans.
 	retired bool
 	copies  atomic.Uint32
 	view    atomic.Pointer[view]
-	lent    atomic.Pointer[weak.Pointer[view]]
+	lent    atomic.Pointer[view]
 }
 
 // entryOverhead is the memory of an Entry, its strings and its place in a map.

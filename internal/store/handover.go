@@ -27,9 +27,20 @@ func (s *Store) handOn(obj codec.Object) *Decoded {
 		return nil
 	}
 	d := &Decoded{object: obj}
-	if len(s.subscribers) > 1 || len(s.indexes) > 0 {
+	if len(s.audience()) > 1 || len(s.indexes) > 0 {
 		d.state.Store(shared)
 	}
+	return d
+}
+
+// handOnView wraps the entry's view for the subscribers, or returns nil if it has none.
+func (e *Entry) handOnView() *Decoded {
+	obj := e.Viewed()
+	if obj == nil {
+		return nil
+	}
+	d := &Decoded{object: obj}
+	d.state.Store(shared)
 	return d
 }
 
@@ -58,7 +69,7 @@ type Handover struct {
 
 // Offer adds an entry's object to h, as far as the budget for views goes.
 func (s *Store) Offer(h *Handover, e *Entry, decoded codec.Object) {
-	if decoded == nil || s.subscriberCount.Load() == 0 {
+	if decoded == nil || len(s.audience()) == 0 {
 		return
 	}
 	if h.size += s.views.sizeOf(e); h.size <= s.views.budget {

@@ -35,7 +35,8 @@ type Store struct {
 	keepsLargeDecoded bool                            // see decodedForm
 	packer            packer
 	views             views
-	subscriberCount   atomic.Int32
+	loans             loans
+	subscribers       atomic.Pointer[[]*Subscription] // replaced under mu; see audience
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
 	namespaces  map[string]shelf
@@ -44,7 +45,7 @@ type Store struct {
 	entryBytes  int64
 	sampleBytes int64   // of the dictionaries in use
 	indexes     []index // only ever appended to
-	subscribers []*Subscription
+	serial      int64   // of the latest change
 	synced      bool
 }
 
@@ -63,6 +64,7 @@ func New(config Config) *Store {
 		namespaces: map[string]shelf{},
 		faults:     map[types.NamespacedName]Fault{},
 	}
+	s.subscribers.Store(new([]*Subscription))
 	if config.Type.Unstructured() {
 		s.views.expansion = 14
 	}
@@ -166,7 +168,7 @@ func (s *Store) Stats() Stats {
 	stats.Faults = slices.SortedFunc(maps.Keys(s.faults), func(a, b types.NamespacedName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	for _, sub := range s.subscribers {
+	for _, sub := range s.audience() {
 		stats.Backlog = max(stats.Backlog, sub.Backlog())
 	}
 	return stats

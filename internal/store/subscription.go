@@ -1,8 +1,10 @@
 package store
 
 import (
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -13,11 +15,14 @@ import (
 // the initial changes.
 type Change struct {
 	Type     watch.EventType
-	Entry    *Entry   // the new state, or the last before a delete
-	Old      *Entry   // before a modification
-	Initial  bool     // the object was there when the subscription began
-	Inferred bool     // the delete was not seen, only its result
-	Decoded  *Decoded // Entry's object, or nil
+	Entry    *Entry // the new state, or the last before a delete
+	Old      *Entry // before a modification
+	Initial  bool   // the object was there when the subscription began
+	Inferred bool   // the delete was not seen, only its result
+	// Decoded and OldDecoded are the objects of Entry and Old, where they were at hand.
+	Decoded, OldDecoded *Decoded
+
+	serial int64 // counts the store's changes
 }
 
 // weight is the memory that a queued change may be keeping alive.
@@ -46,6 +51,8 @@ const maxDecodedBacklog = 256 << 10
 type Subscription struct {
 	store *Store
 	ready chan struct{}
+	// position is the serial of the change that is in hand or due, or caughtUp.
+	position atomic.Int64
 
 	mu     sync.Mutex // guards the rest
 	queue  []Change
@@ -61,15 +68,18 @@ type Subscription struct {
 // mark, then every change.
 func (s *Store) Subscribe() *Subscription {
 	sub := &Subscription{store: s, ready: make(chan struct{}, 1)}
+	sub.position.Store(caughtUp)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.subscribers = append(s.subscribers, sub)
-	s.subscriberCount.Add(1)
+	s.subscribers.Store(new(append(slices.Clip(s.audience()), sub)))
 	if s.synced {
 		sub.begin(s.initialChanges(Handover{}))
 	}
 	return sub
 }
+
+// audience returns the subscribers, read-only. It needs no lock.
+func (s *Store) audience() []*Subscription { return *s.subscribers.Load() }
 
 // MarkSynced tells the store, once, that it is complete. Like Put, it takes over
 // any objects that the caller has decoded already.
@@ -77,25 +87,31 @@ func (s *Store) MarkSynced(decoded Handover) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.synced = true
-	for _, sub := range s.subscribers {
+	for _, sub := range s.audience() {
 		sub.begin(s.initialChanges(decoded))
 	}
 }
 
-// initialChanges returns an add for each object, and then the mark.
+// initialChanges returns an add for each object, and then the mark. Subscribers
+// that start together get the same order and serials, so they can share loans.
 func (s *Store) initialChanges(decoded Handover) []Change {
 	changes := make([]Change, 0, s.objects+1)
-	for _, from := range s.namespaces {
-		for _, e := range from.entries {
-			changes = append(changes, Change{Type: watch.Added, Entry: e, Initial: true, Decoded: s.handOn(decoded.objects[e])})
+	for _, namespace := range slices.Sorted(maps.Keys(s.namespaces)) {
+		for _, e := range s.namespaces[namespace].entries {
+			changes = append(changes, Change{
+				Type: watch.Added, Entry: e, Initial: true, Decoded: s.handOn(decoded.objects[e]),
+				serial: s.serial - int64(s.objects-len(changes)),
+			})
 		}
 	}
-	return append(changes, Change{})
+	return append(changes, Change{serial: s.serial})
 }
 
 func (s *Store) publish(change Change) {
 	if s.synced {
-		for _, sub := range s.subscribers {
+		s.serial++
+		change.serial = s.serial
+		for _, sub := range s.audience() {
 			sub.push(change)
 		}
 	}
@@ -104,9 +120,7 @@ func (s *Store) publish(change Change) {
 // Wake tells the subscribers of the changes that have been queued. A writer calls
 // it after each run of writes, as waking a goroutine costs a third of a write.
 func (s *Store) Wake() {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, sub := range s.subscribers {
+	for _, sub := range s.audience() {
 		if sub.Backlog() > 0 {
 			sub.wake()
 		}
@@ -118,8 +132,8 @@ func (sub *Subscription) Cancel() {
 	s := sub.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.subscribers = slices.DeleteFunc(s.subscribers, func(other *Subscription) bool { return other == sub })
-	s.subscriberCount.Store(int32(len(s.subscribers)))
+	s.subscribers.Store(new(slices.DeleteFunc(slices.Clone(s.audience()), func(other *Subscription) bool { return other == sub })))
+	s.recallLoans()
 
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
@@ -138,9 +152,9 @@ func (sub *Subscription) Resync() {
 	s := sub.store
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if s.synced && slices.Contains(s.subscribers, sub) {
+	if s.synced && slices.Contains(s.audience(), sub) {
 		for _, e := range s.selectLocked("", nil) {
-			sub.push(Change{Type: watch.Modified, Entry: e, Old: e})
+			sub.push(Change{Type: watch.Modified, Entry: e, Old: e, serial: s.serial})
 		}
 		sub.wake()
 	}
@@ -154,10 +168,13 @@ func (sub *Subscription) Take() (change Change, ok bool) {
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
 	if sub.head == len(sub.queue) {
+		sub.position.Store(caughtUp)
+		sub.store.recallLoans()
 		return Change{}, false
 	}
 	change, sub.queue[sub.head] = sub.queue[sub.head], Change{}
 	sub.head++
+	sub.position.Store(change.serial)
 	sub.weight -= change.weight()
 	sub.floor, sub.stalledSince = min(sub.floor, sub.weight), time.Time{}
 
@@ -181,6 +198,7 @@ func (sub *Subscription) begin(queue []Change) {
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
 	sub.setQueue(queue)
+	sub.position.Store(queue[0].serial)
 	sub.wake()
 }
 
@@ -188,10 +206,11 @@ func (sub *Subscription) push(change Change) {
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
 	if sub.weight > maxDecodedBacklog {
-		change.Decoded = nil
+		change.Decoded, change.OldDecoded = nil, nil
 	}
 	sub.queue = append(sub.queue, change)
 	sub.weight += change.weight()
+	sub.position.CompareAndSwap(caughtUp, change.serial)
 	if growth := sub.weight - 2*sub.floor; !sub.whole && (growth > busySlack || growth > stalledSlack && sub.stalled()) {
 		sub.setQueue(merge(sub.queue[sub.head:]))
 	}
@@ -228,7 +247,7 @@ func merge(queue []Change) (merged []Change) {
 			merged = append(merged, change)
 			continue
 		}
-		change.Decoded = nil
+		change.Decoded, change.OldDecoded = nil, nil
 		key := change.Entry.Key()
 		i, pending := open[key]
 		switch {

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
-	"weak"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -91,16 +90,14 @@ func copierFor(sample codec.Object) func(codec.Object) codec.Object {
 }
 
 func (s *Store) newView(e *Entry, access Access) *view {
-	var v *view
-	if lent := e.lent.Load(); lent != nil {
-		v = lent.Value()
-	}
+	v := e.lent.Load()
 	if v == nil {
-		v = &view{object: s.decode(e), entry: e, size: s.views.sizeOf(e)}
-		if access&Passing != 0 && s.subscriberCount.Load() > 1 {
-			e.lent.Store(new(weak.Make(v))) // for the other subscribers, until the next collection
+		v = &view{entry: e, size: s.views.sizeOf(e)}
+		if access&Passing != 0 && len(s.audience()) > 1 {
+			v = s.lend(v)
 		}
 	}
+	v.decoding.Do(func() { v.object = s.decode(e) })
 	if access&Passing == 0 && s.views.admits(e, access) {
 		s.views.keep(v)
 	}
@@ -109,11 +106,12 @@ func (s *Store) newView(e *Entry, access Access) *view {
 
 // view is a decoded object that stays beside its entry.
 type view struct {
-	object codec.Object
-	entry  *Entry
-	size   int64
-	used   atomic.Bool // since the hand last passed
-	slot   int         // in the ring
+	object   codec.Object
+	decoding sync.Once // done before the view is kept
+	entry    *Entry
+	size     int64
+	used     atomic.Bool // since the hand last passed
+	slot     int         // in the ring
 }
 
 // views keeps the decoded objects within a budget, evicting by second chance.
@@ -155,15 +153,13 @@ func (vs *views) keep(v *view) {
 	v.entry.view.Store(v)
 }
 
-// retire frees the view of an entry that has left the store. Subscribers that
-// see it go before the next collection can still use it.
+// retire frees the view of an entry that has left the store.
 func (vs *views) retire(e *Entry) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
 	e.retired = true
 	if v := e.view.Load(); v != nil && e.form != decodedForm {
 		vs.remove(v)
-		e.lent.Store(new(weak.Make(v)))
 	}
 }
 

@@ -26,7 +26,9 @@ func (s *Store) Put(e *Entry, decoded codec.Object) {
 	for _, insert := range insertions {
 		insert()
 	}
+	var oldView *Decoded
 	if old != nil {
+		oldView = old.handOnView()
 		s.release(old)
 	}
 
@@ -37,7 +39,7 @@ func (s *Store) Put(e *Entry, decoded codec.Object) {
 		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true})
 		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(decoded)})
 	case old.Version != e.Version || e.Version == "":
-		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: s.handOn(decoded)})
+		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: s.handOn(decoded), OldDecoded: oldView})
 	}
 }
 
