@@ -41,14 +41,14 @@ type Cluster struct {
 	authority *identity
 	freePort  func() (string, error)
 
-	mu        sync.Mutex // serializes Restart and Stop, and guards the processes
+	mu        sync.Mutex // serializes Restart and Close, and guards the processes
 	lock      io.Closer  // on dir; nil once stopped
 	etcd      *server
 	apiServer *server
 }
 
 // Launch starts a control plane and returns when it is ready. The context covers
-// only the start: the cluster runs until Stop, or until this process ends.
+// only the start: the cluster runs until Close, or until this process ends.
 func Launch(ctx context.Context, opts Options) (*Cluster, error) {
 	c, err := launch(ctx, opts, freePort)
 	if err != nil {
@@ -67,7 +67,7 @@ func launch(ctx context.Context, opts Options, freePort func() (string, error)) 
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, c.Stop())
+			err = errors.Join(err, c.Close())
 		}
 	}()
 	if err := c.writeCredentials(); err != nil {
@@ -120,7 +120,7 @@ func (c *Cluster) User(name string, groups ...string) (*rest.Config, error) {
 }
 
 // Kubeconfig returns the path of an administrator's kubeconfig file, for kubectl
-// and other programs. Stop removes it.
+// and other programs. Close removes it.
 func (c *Cluster) Kubeconfig() string { return c.path(kubeconfigFile) }
 
 // EtcdURL returns etcd's client URL, which serves gRPC and the JSON gateway under
@@ -133,7 +133,7 @@ func (c *Cluster) Restart(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lock == nil {
-		return errors.New("testcluster: cannot restart a cluster after Stop")
+		return errors.New("testcluster: cannot restart a cluster after Close")
 	}
 	c.apiServer.stop()
 	if err := c.start(ctx, c.apiServer); err != nil {
@@ -142,8 +142,8 @@ func (c *Cluster) Restart(ctx context.Context) error {
 	return nil
 }
 
-// Stop ends both programs and removes their data. Later calls do nothing.
-func (c *Cluster) Stop() error {
+// Close ends both programs and removes their data. Later calls do nothing.
+func (c *Cluster) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lock == nil {

@@ -40,7 +40,7 @@ func listening(rawURL string) bool {
 func TestCluster(t *testing.T) {
 	c, err := Launch(t.Context(), Options{APIServerFlags: []string{"--enable-logs-handler"}})
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, c.Stop()) })
+	t.Cleanup(func() { require.NoError(t, c.Close()) })
 	admin := c.Config()
 
 	t.Run("passes extra flags on", func(t *testing.T) {
@@ -83,12 +83,12 @@ func TestCluster(t *testing.T) {
 		require.NoError(t, err)
 	})
 
-	t.Run("leaves nothing after Stop", func(t *testing.T) {
-		require.NoError(t, c.Stop())
+	t.Run("leaves nothing after Close", func(t *testing.T) {
+		require.NoError(t, c.Close())
 		require.NoDirExists(t, c.dir)
 		require.False(t, listening(admin.Host))
 		require.False(t, listening(c.EtcdURL()))
-		require.ErrorContains(t, c.Restart(t.Context()), "after Stop")
+		require.ErrorContains(t, c.Restart(t.Context()), "after Close")
 	})
 }
 
@@ -109,7 +109,7 @@ func TestLaunchTriesOtherPortsWhenOneIsTaken(t *testing.T) {
 		return freePort()
 	})
 	require.NoError(t, err)
-	require.NoError(t, c.Stop())
+	require.NoError(t, c.Close())
 	require.GreaterOrEqual(t, calls, 4)
 }
 

@@ -19,7 +19,7 @@ func ExampleLaunch() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = cluster.Stop() }()
+	defer func() { _ = cluster.Close() }()
 
 	cfg, err := cluster.User("deployer", "team-web") // no rights until a RoleBinding grants some
 	if err != nil {

@@ -30,7 +30,7 @@ func Start(t testing.TB) *rest.Config {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := c.Stop(); err != nil {
+		if err := c.Close(); err != nil {
 			t.Error(err)
 		}
 	})

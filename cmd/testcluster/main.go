@@ -42,5 +42,5 @@ func run(buildOnly bool, apiServerFlags []string) error {
 	}
 	fmt.Println(cluster.Kubeconfig())
 	<-ctx.Done()
-	return cluster.Stop()
+	return cluster.Close()
 }

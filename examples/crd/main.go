@@ -40,7 +40,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = cluster.Stop() }()
+	defer func() { _ = cluster.Close() }()
 	client, err := rest.NewClient(cluster.Config())
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ type cluster struct {
 func startCluster(t *testing.T) *cluster {
 	server, err := testcluster.Launch(t.Context(), testcluster.Options{APIServerFlags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}})
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, server.Stop()) })
+	t.Cleanup(func() { assert.NoError(t, server.Close()) })
 	cs, err := clientset.NewForConfig(server.Config())
 	require.NoError(t, err)
 	t.Cleanup(cs.Close)

@@ -52,7 +52,7 @@ func run(ctx context.Context, out io.Writer, useReal bool, kubeconfig string) er
 		if err != nil {
 			return err
 		}
-		return errors.Join(tour(ctx, out, cluster.Config()), cluster.Stop())
+		return errors.Join(tour(ctx, out, cluster.Config()), cluster.Close())
 
 	default:
 		fmt.Fprintln(out, "Using the in-memory server; try -real or -kubeconfig too")

@@ -44,7 +44,7 @@ func main() {
 
 	if *kubeconfig == "" {
 		cluster := work.Must(testcluster.Launch(ctx, testcluster.Options{}))
-		defer func() { work.Check(cluster.Stop()) }()
+		defer func() { work.Check(cluster.Close()) }()
 		*kubeconfig = cluster.Kubeconfig()
 	}
 	if *serve {

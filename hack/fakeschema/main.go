@@ -38,7 +38,7 @@ func run(ctx context.Context, out string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, cluster.Stop()) }()
+	defer func() { err = errors.Join(err, cluster.Close()) }()
 	client, err := rest.NewClient(cluster.Config())
 	if err != nil {
 		return err

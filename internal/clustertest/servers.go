@@ -59,7 +59,7 @@ func Launch(t testing.TB, opts testcluster.Options) *testcluster.Cluster {
 	t.Helper()
 	c, err := testcluster.Launch(t.Context(), opts)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, c.Stop()) })
+	t.Cleanup(func() { require.NoError(t, c.Close()) })
 	return c
 }
 

@@ -158,7 +158,7 @@ func (d *decoder) value(v *value, data []byte, p unsafe.Pointer) error {
 	case kindQuantity:
 		return d.quantities.decode(data, (*resource.Quantity)(p))
 	// These two are called by name. Through an interface, the linker would keep
-	// the generated Unmarshal of every kind, which is a tenth of a program.
+	// the generated Unmarshal of every kind, a tenth of a program or more.
 	case kindMicroTime:
 		return cmp.Or((*metav1.MicroTime)(p), &d.microTime).Unmarshal(data)
 	case kindFields:

@@ -35,7 +35,7 @@ func table(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = cluster.Stop() }()
+	defer func() { _ = cluster.Close() }()
 	client, err := rest.NewClient(cluster.Config())
 	if err != nil {
 		return "", err
