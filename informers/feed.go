@@ -64,7 +64,7 @@ func (f *feed) Add(event engine.Event) {
 	}
 	entry, err := f.cache.store.Get(event.Namespace, event.Name)
 	if err != nil || entry == nil || entry.Identity != event.Identity || event.Version == "" {
-		if entry, err = f.admit(&event, false); err == nil && f.state().lists == 0 {
+		if entry, err = f.admit(&event, checkOnly); err == nil && f.state().lists == 0 {
 			f.cache.store.Offer(&f.handover, entry, event.Decoded)
 		}
 	}
@@ -96,7 +96,7 @@ func (f *feed) Apply(event engine.Event) {
 	case !f.wants(event):
 		s.Delete(event.Key(), nil) // a new owner may have taken it to another shard
 	case event.Type == watch.Deleted:
-		final, _ := f.admit(&event, false) // without it, the last good version stands in
+		final, _ := f.admit(&event, checkOnly) // without it, the last good version stands in
 		s.Delete(event.Key(), final)
 	default:
 		if entry, err := f.admit(&event, s.Indexed()); err != nil {
@@ -148,6 +148,8 @@ func (f *feed) wants(event engine.Event) bool {
 	}
 	return event.Err != nil || f.cache.shard.contains(event.Identity, event.Owner)
 }
+
+const checkOnly = false
 
 // admit trims an event's object as the options say, checks it so that no later
 // decode can fail, and packs it. If the caller would decode the object anyway,

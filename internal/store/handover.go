@@ -11,6 +11,7 @@ import (
 // seen it, a reader that wants its own copy takes the object itself.
 type Decoded struct {
 	object codec.Object
+	size   int64
 	state  atomic.Uint32
 }
 
@@ -20,28 +21,29 @@ const (
 	taken
 )
 
-// handOn wraps an object for the subscribers, or returns nil for nil. The caller
-// holds the lock.
-func (s *Store) handOn(obj codec.Object) *Decoded {
+// handOn wraps an entry's new object for the subscribers. The caller holds the lock.
+func (s *Store) handOn(e *Entry, obj codec.Object) *Decoded {
+	if len(s.audience()) > 1 || len(s.indexes) > 0 { // an index's function may have kept it
+		return s.wrap(e, obj, shared)
+	}
+	return s.wrap(e, obj, unseen)
+}
+
+// wrap returns nil for a nil object.
+func (s *Store) wrap(e *Entry, obj codec.Object, state uint32) *Decoded {
 	if obj == nil {
 		return nil
 	}
-	d := &Decoded{object: obj}
-	if len(s.audience()) > 1 || len(s.indexes) > 0 {
-		d.state.Store(shared)
-	}
+	d := &Decoded{object: obj, size: s.views.sizeOf(e)}
+	d.state.Store(state)
 	return d
 }
 
-// handOnView wraps the entry's view for the subscribers, or returns nil if it has none.
-func (e *Entry) handOnView() *Decoded {
-	obj := e.Viewed()
-	if obj == nil {
-		return nil
+func (d *Decoded) weight() int64 {
+	if d == nil {
+		return 0
 	}
-	d := &Decoded{object: obj}
-	d.state.Store(shared)
-	return d
+	return d.size
 }
 
 // ObjectOf is Object for an entry in a Change, which may come decoded.

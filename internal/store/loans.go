@@ -2,21 +2,20 @@ package store
 
 import (
 	"math"
-	"runtime"
 	"sync"
 )
 
 const (
+	// maxLoans is above what a subscriber decodes in one time slice, which is how
+	// far it gets ahead of others that are just as quick.
 	maxLoans = 16 << 20
-	// A subscriber that is this far ahead lets the others run. Left alone for a
-	// time slice it would outrun its loans, and each would decode for itself.
-	maxLead = 512 << 10
 	// caughtUp is the position of a subscriber that has nothing to take.
 	caughtUp = math.MaxInt64
 )
 
 // loans keeps the view of an event's object until every subscriber is past that
-// event, so that it is decoded once however many of them look at it.
+// event, so that it is decoded once however many of them look at it. Loans take
+// up to half of the budget for views.
 type loans struct {
 	mu    sync.Mutex // guards the rest, and writes to Entry.lent
 	queue []loan     // oldest first
@@ -28,42 +27,40 @@ type loan struct {
 	until int64 // a serial
 }
 
-// lend decodes v for all subscribers. It returns another view if one of them
-// has got there first.
+// lend offers v to the other subscribers. It returns the view to use, which is
+// another if one of them got there first.
 func (s *Store) lend(v *view) *view {
-	slowest, fastest := s.positions()
 	l := &s.loans
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	if earlier := v.entry.lent.Load(); earlier != nil {
-		l.mu.Unlock()
 		return earlier
 	}
-	v.entry.lent.Store(v)
-	l.queue, l.held = append(l.queue, loan{v, fastest}), l.held+v.size
-	l.recall(slowest, min(s.views.budget, maxLoans))
-	ahead := l.held > maxLead
-	l.mu.Unlock()
-
-	if ahead {
-		runtime.Gosched()
+	slowest, fastest := s.positions()
+	if room := min(s.views.budget/2, maxLoans) - v.size; room >= 0 && slowest != caughtUp {
+		s.recallLocked(slowest, room)
+		s.views.reserve(v.size)
+		l.queue, l.held = append(l.queue, loan{v, fastest}), l.held+v.size
+		v.entry.lent.Store(v)
 	}
 	return v
 }
 
-// recallLoans ends the loans that no subscriber needs any more.
-func (s *Store) recallLoans() {
+// recall ends the loans that no subscriber needs any more.
+func (s *Store) recall() {
 	s.loans.mu.Lock()
 	defer s.loans.mu.Unlock()
 	if s.loans.held > 0 {
 		slowest, _ := s.positions()
-		s.loans.recall(slowest, maxLoans)
+		s.recallLocked(slowest, maxLoans)
 	}
 }
 
-func (l *loans) recall(slowest int64, limit int64) {
-	for len(l.queue) > 0 && (l.queue[0].until < slowest || l.held > limit) {
+func (s *Store) recallLocked(slowest, limit int64) {
+	for l := &s.loans; len(l.queue) > 0 && (l.queue[0].until < slowest || l.held > limit); {
 		v := l.queue[0].view
 		v.entry.lent.Store(nil)
+		s.views.held.Add(-v.size)
 		l.queue[0], l.queue, l.held = loan{}, l.queue[1:], l.held-v.size
 	}
 }

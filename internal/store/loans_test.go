@@ -59,17 +59,20 @@ func TestSubscribersShareOneDecodeOfEachEvent(t *testing.T) {
 	require.EqualValues(t, 2*100, decodes.Load())
 }
 
-func TestAStuckSubscriberHoldsNoMoreViewsThanTheBudget(t *testing.T) {
+func TestAStuckSubscriberHoldsAtMostHalfTheBudgetForViews(t *testing.T) {
 	const budget = 200 << 10
 	s := newStore[*corev1.Pod]("pods", budget)
 	stuck, quick := s.Subscribe(), s.Subscribe()
-	fill(s, 100)
+	for _, e := range fill(s, 100) {
+		s.Object(e, Shared)
+	}
 	s.MarkSynced(Handover{})
 	viewAll(quick)
-	require.InDelta(t, budget*3/4, s.loans.held, budget/4)
+	require.InDelta(t, budget*3/8, s.loans.held, budget/8)
+	require.InDelta(t, budget*7/8, s.Stats().ViewBytes, budget/8)
 
 	stuck.Cancel()
-	require.Zero(t, s.loans.held)
+	require.LessOrEqual(t, s.Stats().ViewBytes, int64(budget*5/8))
 }
 
 func TestAKeptViewServesAsTheOldObjectOfAnUpdate(t *testing.T) {

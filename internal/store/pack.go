@@ -21,8 +21,8 @@ type form uint8
 const (
 	compressedForm form = iota
 	verbatimForm
-	// decodedForm is a view that is never evicted, with no bytes beside it. A
-	// large config map is no smaller as bytes, and its copies can share its text.
+	// decodedForm is a view outside the budget, with no bytes beside it. A config map
+	// of long texts has the same size either way, and its copies can share them.
 	decodedForm
 )
 
@@ -73,7 +73,7 @@ func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
 	e.Owner = Owner(p.shared.share(*buffer))
 
 	switch large := len(w.Data) > maxCompressed; {
-	case large && s.keepsLargeDecoded:
+	case large && s.holdsText && w.HasLongFields():
 		e.form = decodedForm
 		e.view.Store(&view{object: s.decodeWire(e, w), size: int64(len(w.Data))})
 		return e

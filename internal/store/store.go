@@ -28,15 +28,15 @@ type Config struct {
 }
 
 // Store holds the objects of one resource. It is safe for concurrent use, but
-// each namespace must have one writer.
+// each namespace must have one writer, which calls Wake after each run of writes.
 type Store struct {
-	config            Config
-	copier            func(codec.Object) codec.Object // nil if the type has no DeepCopy
-	keepsLargeDecoded bool                            // see decodedForm
-	packer            packer
-	views             views
-	loans             loans
-	subscribers       atomic.Pointer[[]*Subscription] // replaced under mu; see audience
+	config      Config
+	copier      func(codec.Object) codec.Object // nil if the type has no DeepCopy
+	holdsText   bool                            // the objects are config maps
+	packer      packer
+	views       views
+	loans       loans
+	subscribers atomic.Pointer[[]*Subscription] // replaced under mu; see audience
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
 	namespaces  map[string]shelf
@@ -71,7 +71,7 @@ func New(config Config) *Store {
 	if config.Resource != (schema.GroupResource{Resource: "secrets"}) {
 		s.packer.dictionaries = &dictionaries{}
 	}
-	s.keepsLargeDecoded = config.Resource == schema.GroupResource{Resource: "configmaps"} && s.copier != nil
+	s.holdsText = config.Resource == schema.GroupResource{Resource: "configmaps"}
 	return s
 }
 

@@ -241,6 +241,37 @@ func TestCopiesOfALargeConfigMapShareItsTextAndNothingElse(t *testing.T) {
 	require.Equal(t, Stats{}, s.Stats())
 }
 
+func TestAConfigMapOfManyShortValuesStaysBytes(t *testing.T) {
+	cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "hosts"}, Data: map[string]string{}}
+	for i := range 20_000 {
+		cm.Data[fmt.Sprint("host-", i)] = "up"
+	}
+	require.Equal(t, verbatimForm, put(newStore[*corev1.ConfigMap]("configmaps", 0), cm).form)
+}
+
+func TestALongBacklogWakesItsSubscriberAndHoldsFewDecodedObjects(t *testing.T) {
+	s := newStore[*corev1.ConfigMap]("configmaps", 0)
+	s.MarkSynced(Handover{})
+	sub := s.Subscribe()
+	<-sub.Ready()
+	for version := range 200 {
+		cm := &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: fmt.Sprint(version)},
+			Data:       map[string]string{"compresses well": strings.Repeat("x", 100<<10)},
+		}
+		s.Put(pack(s, cm, true), cm)
+	}
+	require.Len(t, sub.Ready(), 1)
+	decoded := 0
+	for change, ok := sub.Take(); ok; change, ok = sub.Take() {
+		if change.Decoded != nil {
+			decoded++
+		}
+	}
+	require.InDelta(t, 10, decoded, 5)
+	require.Zero(t, sub.decodedWeight)
+}
+
 func TestAnObjectThatCameDecodedIsTakenOnlyWhileNobodyElseHasSeenIt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := newStore[*corev1.ConfigMap]("configmaps", 1<<20)

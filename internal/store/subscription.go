@@ -25,13 +25,15 @@ type Change struct {
 	serial int64 // counts the store's changes
 }
 
-// weight is the memory that a queued change may be keeping alive.
+// weight is the memory of the entry that a queued change may be keeping alive.
 func (c Change) weight() int64 {
 	if c.Entry == nil {
 		return 0
 	}
 	return c.Entry.size()
 }
+
+func (c Change) decodedWeight() int64 { return c.Decoded.weight() + c.OldDecoded.weight() }
 
 // A backlog is merged once it has grown, since it was last short or merged, by
 // stalledSlack if the subscriber has taken nothing for stallTime, and by
@@ -42,8 +44,12 @@ const (
 	stallTime    = 100 * time.Millisecond
 )
 
-// A backlog beyond maxDecodedBacklog holds entries alone, not decoded objects.
-const maxDecodedBacklog = 256 << 10
+const (
+	// A backlog holds this much of decoded objects, and beyond it entries alone.
+	maxDecodedBacklog = 2 << 20
+	// A backlog of this many changes does not wait for Wake.
+	maxQuietBacklog = 64
+)
 
 // Subscription is one subscriber's queue of changes. It never blocks the store.
 // A backlog that grows far enough is merged down to at most a delete and an add
@@ -54,12 +60,13 @@ type Subscription struct {
 	// position is the serial of the change that is in hand or due, or caughtUp.
 	position atomic.Int64
 
-	mu     sync.Mutex // guards the rest
-	queue  []Change
-	head   int
-	weight int64 // of the queue
-	floor  int64 // the least weight since the last merge
-	whole  bool  // the backlog is never merged
+	mu            sync.Mutex // guards the rest
+	queue         []Change
+	head          int
+	weight        int64 // of the queue
+	decodedWeight int64
+	floor         int64 // the least weight since the last merge
+	whole         bool  // the backlog is never merged
 
 	stalledSince time.Time // zero after each take
 }
@@ -99,7 +106,7 @@ func (s *Store) initialChanges(decoded Handover) []Change {
 	for _, namespace := range slices.Sorted(maps.Keys(s.namespaces)) {
 		for _, e := range s.namespaces[namespace].entries {
 			changes = append(changes, Change{
-				Type: watch.Added, Entry: e, Initial: true, Decoded: s.handOn(decoded.objects[e]),
+				Type: watch.Added, Entry: e, Initial: true, Decoded: s.handOn(e, decoded.objects[e]),
 				serial: s.serial - int64(s.objects-len(changes)),
 			})
 		}
@@ -133,7 +140,7 @@ func (sub *Subscription) Cancel() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.subscribers.Store(new(slices.DeleteFunc(slices.Clone(s.audience()), func(other *Subscription) bool { return other == sub })))
-	s.recallLoans()
+	s.recall()
 
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
@@ -160,7 +167,7 @@ func (sub *Subscription) Resync() {
 	}
 }
 
-// Ready receives after a change is queued. Call Take until it has none first.
+// Ready receives when the subscriber is woken. Call Take until it has none first.
 func (sub *Subscription) Ready() <-chan struct{} { return sub.ready }
 
 // Take returns the next change, if there is one.
@@ -169,13 +176,14 @@ func (sub *Subscription) Take() (change Change, ok bool) {
 	defer sub.mu.Unlock()
 	if sub.head == len(sub.queue) {
 		sub.position.Store(caughtUp)
-		sub.store.recallLoans()
+		sub.store.recall()
 		return Change{}, false
 	}
 	change, sub.queue[sub.head] = sub.queue[sub.head], Change{}
 	sub.head++
 	sub.position.Store(change.serial)
 	sub.weight -= change.weight()
+	sub.decodedWeight -= change.decodedWeight()
 	sub.floor, sub.stalledSince = min(sub.floor, sub.weight), time.Time{}
 
 	const small = 64
@@ -205,14 +213,18 @@ func (sub *Subscription) begin(queue []Change) {
 func (sub *Subscription) push(change Change) {
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
-	if sub.weight > maxDecodedBacklog {
+	if sub.decodedWeight > maxDecodedBacklog {
 		change.Decoded, change.OldDecoded = nil, nil
 	}
 	sub.queue = append(sub.queue, change)
 	sub.weight += change.weight()
+	sub.decodedWeight += change.decodedWeight()
 	sub.position.CompareAndSwap(caughtUp, change.serial)
 	if growth := sub.weight - 2*sub.floor; !sub.whole && (growth > busySlack || growth > stalledSlack && sub.stalled()) {
 		sub.setQueue(merge(sub.queue[sub.head:]))
+	}
+	if len(sub.queue)-sub.head >= maxQuietBacklog {
+		sub.wake()
 	}
 }
 
@@ -224,9 +236,10 @@ func (sub *Subscription) stalled() bool {
 }
 
 func (sub *Subscription) setQueue(queue []Change) {
-	sub.queue, sub.head, sub.weight = queue, 0, 0
+	sub.queue, sub.head, sub.weight, sub.decodedWeight = queue, 0, 0, 0
 	for _, change := range queue {
 		sub.weight += change.weight()
+		sub.decodedWeight += change.decodedWeight()
 	}
 	sub.floor = sub.weight
 }

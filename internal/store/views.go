@@ -53,7 +53,7 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 	}
 
 	// An object that keeps being asked for earns a view to copy from.
-	if v == nil && e.copiesFaster() && s.copier != nil && access&Passing == 0 && e.copies.Add(1) > freeCopies && s.views.admits(e, access) {
+	if v == nil && s.copiesFaster(e) && s.copier != nil && access&Passing == 0 && e.copies.Add(1) > freeCopies && s.views.admits(e, access) {
 		v = s.newView(e, access)
 	}
 	if v != nil && s.copier != nil {
@@ -63,8 +63,10 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 }
 
 // copiesFaster reports whether copying the object beats decoding it several times
-// over. In protobuf that takes long strings, which a copy shares.
-func (e *Entry) copiesFaster() bool { return !e.protobuf || e.wireSize() > 32<<10 }
+// over. In protobuf that takes long text, which a copy shares.
+func (s *Store) copiesFaster(e *Entry) bool {
+	return !e.protobuf || s.holdsText && e.wireSize() > 32<<10
+}
 
 func (s *Store) decode(e *Entry) codec.Object {
 	buffer := scratch.Get().(*[]byte)
@@ -117,8 +119,8 @@ type view struct {
 // views keeps the decoded objects within a budget, evicting by second chance.
 type views struct {
 	budget    int64
-	expansion int64 // decoded size over wire size, in halves
-	held      atomic.Int64
+	expansion int64        // decoded size over wire size, in halves
+	held      atomic.Int64 // with the loans
 
 	mu   sync.Mutex // guards the rest, view.slot and Entry.retired
 	ring []*view
@@ -138,19 +140,33 @@ func (vs *views) admits(e *Entry, access Access) bool {
 func (vs *views) keep(v *view) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
-	if v.entry.retired || v.entry.view.Load() != nil {
-		return
+	if !v.entry.retired && v.entry.view.Load() == nil && vs.makeRoom(v.size) {
+		v.slot, vs.ring = len(vs.ring), append(vs.ring, v)
+		vs.held.Add(v.size)
+		v.entry.view.Store(v)
 	}
-	for vs.held.Load() > vs.budget-v.size {
+}
+
+// reserve takes room for a loan, which always fits.
+func (vs *views) reserve(size int64) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	vs.makeRoom(size)
+	vs.held.Add(size)
+}
+
+// makeRoom evicts views until size fits, and fails if loans are in the way.
+func (vs *views) makeRoom(size int64) bool {
+	for ; vs.held.Load() > vs.budget-size; vs.hand++ {
+		if len(vs.ring) == 0 {
+			return false
+		}
 		vs.hand %= len(vs.ring)
 		if candidate := vs.ring[vs.hand]; !candidate.used.Swap(false) {
 			vs.remove(candidate)
 		}
-		vs.hand++
 	}
-	v.slot, vs.ring = len(vs.ring), append(vs.ring, v)
-	vs.held.Add(v.size)
-	v.entry.view.Store(v)
+	return true
 }
 
 // retire frees the view of an entry that has left the store.

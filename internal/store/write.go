@@ -28,18 +28,18 @@ func (s *Store) Put(e *Entry, decoded codec.Object) {
 	}
 	var oldView *Decoded
 	if old != nil {
-		oldView = old.handOnView()
+		oldView = s.wrap(old, old.Viewed(), shared)
 		s.release(old)
 	}
 
 	switch {
 	case old == nil:
-		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(decoded)})
+		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(e, decoded)})
 	case old.UID != e.UID:
 		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true})
-		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(decoded)})
+		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(e, decoded)})
 	case old.Version != e.Version || e.Version == "":
-		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: s.handOn(decoded), OldDecoded: oldView})
+		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: s.handOn(e, decoded), OldDecoded: oldView})
 	}
 }
 
