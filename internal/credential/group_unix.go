@@ -13,8 +13,7 @@ import (
 // process group of its own, from which a plugin could neither prompt on a
 // terminal nor be interrupted from it, so it is done only where there is none.
 func cancelWithChildren(cmd *exec.Cmd) {
-	if terminal, err := os.Open("/dev/tty"); err == nil {
-		terminal.Close()
+	if hasControllingTerminal() {
 		return
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -24,4 +23,13 @@ func cancelWithChildren(cmd *exec.Cmd) {
 		}
 		return nil
 	}
+}
+
+func hasControllingTerminal() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	terminal.Close()
+	return true
 }

@@ -15,8 +15,7 @@ import (
 )
 
 func TestStoppingAPluginStopsWhatItStarted(t *testing.T) {
-	if terminal, err := os.Open("/dev/tty"); err == nil {
-		terminal.Close()
+	if hasControllingTerminal() {
 		t.Skip("on a terminal, a plugin stays in the program's process group")
 	}
 	// The pipe has a writer for as long as the plugin's child lives.

@@ -101,11 +101,9 @@ func (b *bucket) add(e *Entry) {
 // unfile takes the entry out of every index.
 func (e *Entry) unfile() {
 	for f := e.filings; f != nil; f = f.next {
-		b, end := f.bucket, len(f.bucket.filings)-1
-		last := b.filings[end]
-		last.position, b.filings[f.position] = f.position, last
-		b.filings[end], b.filings = nil, b.filings[:end]
-		if end == 0 {
+		b := f.bucket
+		swapOut(&b.filings, f.position).position = f.position
+		if len(b.filings) == 0 {
 			b.emptied()
 		}
 	}

@@ -23,9 +23,16 @@ func (s shelf) with(e, old *Entry) shelf {
 
 func (s shelf) without(e *Entry) shelf {
 	delete(s.byName, e.Name)
-	end := len(s.entries) - 1
-	last := s.entries[end]
-	last.position, s.entries[e.position] = e.position, last
-	s.entries[end], s.entries = nil, s.entries[:end]
+	swapOut(&s.entries, int(e.position)).position = e.position
 	return s
+}
+
+// swapOut removes item i by moving the last item into its place. It returns
+// that one, so that the caller can note its new position.
+func swapOut[T any](items *[]*T, i int) (moved *T) {
+	all, end := *items, len(*items)-1
+	moved = all[end]
+	all[i] = moved
+	all[end], *items = nil, all[:end]
+	return moved
 }

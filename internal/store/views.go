@@ -180,9 +180,7 @@ func (vs *views) retire(e *Entry) {
 }
 
 func (vs *views) remove(v *view) {
-	last := len(vs.ring) - 1
-	vs.ring[v.slot], vs.ring[last].slot = vs.ring[last], v.slot
-	vs.ring[last], vs.ring = nil, vs.ring[:last]
+	swapOut(&vs.ring, v.slot).slot = v.slot
 	v.entry.view.Store(nil)
 	vs.held.Add(-v.size)
 }

@@ -107,7 +107,7 @@ func (r *run) churn() []Measure {
 
 func (r *run) relist() []Measure {
 	spec := r.Informer
-	r.Handlers, r.KeyHandlers = 0, 0 // only client-go calls them for unchanged objects
+	r.Handlers, r.ViewHandlers, r.KeyHandlers = 0, 0, 0 // only client-go calls them for unchanged objects
 	cache := r.inform(spec)
 	r.flood(cache, 1)
 	return []Measure{r.Time("", r.Objects, func() {
