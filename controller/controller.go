@@ -16,7 +16,7 @@ import (
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/controller/leader"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
 )
 
 // Options tune a controller. The zero value works.

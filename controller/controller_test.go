@@ -17,8 +17,8 @@ import (
 	"github.com/kubeskiff/skiff/controller"
 	"github.com/kubeskiff/skiff/controller/leader"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/clustertest"
-	"github.com/kubeskiff/skiff/internal/faultproxy"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/faultproxy"
 	"github.com/kubeskiff/skiff/rest"
 )
 

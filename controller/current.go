@@ -7,8 +7,8 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/backoff"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
 // optional is an informer that reconciles go on without while it is absent.
@@ -20,7 +20,7 @@ type optional struct {
 // absent reports whether an optional informer is still, or again, without its
 // CRD or its permission.
 func absent(status informers.Status) bool {
-	return status.Optional && !status.Stopped && (!status.Synced || engine.Refused(status.LastError))
+	return status.Optional && !status.Stopped && (!status.Synced || failure.Refused(status.LastError))
 }
 
 // waitCurrent returns once the informers are synced and hold the client's writes.

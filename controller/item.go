@@ -3,7 +3,7 @@ package controller
 import (
 	"time"
 
-	"github.com/kubeskiff/skiff/internal/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
 )
 
 // priority says how urgently a key wants a worker.

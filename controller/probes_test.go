@@ -12,8 +12,8 @@ import (
 
 	"github.com/kubeskiff/skiff/controller"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/clustertest"
-	"github.com/kubeskiff/skiff/internal/faultproxy"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/faultproxy"
 )
 
 func TestProbesFollowAnInformerThroughItsLife(t *testing.T) {

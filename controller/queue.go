@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kubeskiff/skiff/internal/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
 )
 
 // Backoff spaces out the retries of one key. The delay doubles from First up to

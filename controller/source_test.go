@@ -19,7 +19,7 @@ import (
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/controller"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -9,14 +9,15 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeskiff/skiff/internal/engine"
-	"github.com/kubeskiff/skiff/internal/store"
+	"github.com/kubeskiff/skiff/internal/cache/store"
+	"github.com/kubeskiff/skiff/internal/listwatch"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
 
 // cache is an Informer without its type: a store, and the feeds that fill it.
 type cache struct {
-	endpoint *engine.Endpoint
+	endpoint *verbs.Endpoint
 	opts     Options
 	selection
 	store  *store.Store
@@ -28,7 +29,7 @@ type cache struct {
 	lifetime
 }
 
-func startCache(ctx context.Context, e *engine.Endpoint, opts Options) *cache {
+func startCache(ctx context.Context, e *verbs.Endpoint, opts Options) *cache {
 	selection, err := opts.selection(e)
 	c := &cache{endpoint: e, opts: opts, selection: selection, synced: make(chan struct{})}
 	c.begin(ctx)
@@ -52,7 +53,7 @@ func startCache(ctx context.Context, e *engine.Endpoint, opts Options) *cache {
 
 	context.AfterFunc(c.life, e.Account().Listen(c.writes.hear))
 	for _, f := range c.feeds {
-		go func() { c.stop(f.endpoint.Mirror(c.life, c.listOptions(), f)) }()
+		go func() { c.stop(listwatch.Mirror(c.life, f.endpoint, c.listOptions(), f)) }()
 	}
 	return c
 }

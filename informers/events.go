@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/store"
+	"github.com/kubeskiff/skiff/internal/cache/store"
 )
 
 // Event is a change to a cached object. Its methods decode on demand, so a

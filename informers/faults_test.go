@@ -21,8 +21,8 @@ import (
 
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/samples"
-	"github.com/kubeskiff/skiff/internal/scripted"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
+	"github.com/kubeskiff/skiff/internal/testing/scripted"
 	"github.com/kubeskiff/skiff/listers"
 	"github.com/kubeskiff/skiff/rest"
 )

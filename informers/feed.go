@@ -10,15 +10,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/kubeskiff/skiff/internal/cache/store"
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
-	"github.com/kubeskiff/skiff/internal/store"
+	"github.com/kubeskiff/skiff/internal/listwatch"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
+	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
-// feed is the engine.Sink that fills a cache from one list-watch.
+// feed is the listwatch.Sink that fills a cache from one list-watch.
 type feed struct {
 	cache    *cache
-	endpoint *engine.Endpoint
+	endpoint *verbs.Endpoint
 
 	snapshot store.Snapshot
 	handover store.Handover
@@ -58,7 +60,7 @@ func (f *feed) Begin() {
 	}
 }
 
-func (f *feed) Add(event engine.Event) {
+func (f *feed) Add(event listwatch.Event) {
 	if !f.wants(event) {
 		return
 	}
@@ -90,7 +92,7 @@ func (f *feed) Commit(version string) {
 	}
 }
 
-func (f *feed) Apply(event engine.Event) {
+func (f *feed) Apply(event listwatch.Event) {
 	switch s := f.cache.store; {
 	case event.Type == watch.Bookmark:
 	case !f.wants(event):
@@ -124,7 +126,7 @@ func (f *feed) Report(err error) {
 	}
 	awaited := f.cache.opts.Optional && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err))
 	switch {
-	case before.lists == 0 && engine.Hopeless(err) && !awaited:
+	case before.lists == 0 && failure.Permanent(err) && !awaited:
 		f.cache.stop(err)
 	case err == nil || before.err != nil:
 	case awaited || apierrors.IsResourceExpired(err) || apierrors.IsTooManyRequests(err):
@@ -141,7 +143,7 @@ func (f *feed) FellBack(err error) {
 	}
 }
 
-func (f *feed) wants(event engine.Event) bool {
+func (f *feed) wants(event listwatch.Event) bool {
 	if event.Name == "" {
 		f.log(slog.LevelError, "informer skips an object", event.Err)
 		return false
@@ -154,7 +156,7 @@ const checkOnly = false
 // admit trims an event's object as the options say, checks it so that no later
 // decode can fail, and packs it. If the caller would decode the object anyway,
 // that serves as the check, and the result is left in the event.
-func (f *feed) admit(event *engine.Event, decode bool) (_ *store.Entry, err error) {
+func (f *feed) admit(event *listwatch.Event, decode bool) (_ *store.Entry, err error) {
 	if event.Err != nil {
 		return nil, event.Err
 	}
@@ -184,7 +186,7 @@ func (f *feed) admit(event *engine.Event, decode bool) (_ *store.Entry, err erro
 	return f.cache.store.Pack(event.Meta, event.Object), nil
 }
 
-func (f *feed) transform(event *engine.Event) (err error) {
+func (f *feed) transform(event *listwatch.Event) (err error) {
 	obj := event.Decoded
 	if obj == nil {
 		if obj, err = f.endpoint.Decode(event.Object); err != nil {
@@ -201,8 +203,8 @@ func (f *feed) transform(event *engine.Event) (err error) {
 	return err
 }
 
-func (f *feed) fault(event engine.Event, cause error) store.Fault {
-	err := engine.Undecodable(event.Identity, cause)
+func (f *feed) fault(event listwatch.Event, cause error) store.Fault {
+	err := verbs.Undecodable(event.Identity, cause)
 	f.log(slog.LevelError, "informer cannot decode an object", err)
 	return store.Fault{Identity: event.Identity, Err: err}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/listers"
 )
 
@@ -36,8 +36,8 @@ func StartMetadata[T typed.Object](ctx context.Context, source Source[T], opts O
 	return Start(ctx, metadata, opts)
 }
 
-func endpointOf[T typed.Object](c typed.Collection[T]) *engine.Endpoint {
-	return engine.New(c.Client, engine.Resource(c.Resource), c.Namespace, codec.TypeOf(reflect.TypeOf(c.Prototype)))
+func endpointOf[T typed.Object](c typed.Collection[T]) *verbs.Endpoint {
+	return verbs.New(c.Client, verbs.Resource(c.Resource), c.Namespace, codec.TypeOf(reflect.TypeOf(c.Prototype)))
 }
 
 // Resource returns what the informer caches.

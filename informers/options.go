@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
 // Values for [Options.ViewBytes].
@@ -61,7 +61,7 @@ type selection struct {
 	shard      Shard
 }
 
-func (o Options) selection(e *engine.Endpoint) (s selection, err error) {
+func (o Options) selection(e *verbs.Endpoint) (s selection, err error) {
 	s = selection{namespaces: slices.Compact(slices.Sorted(slices.Values(o.Namespaces))), shard: o.Shard}
 	switch {
 	case e.Namespace != "" && len(s.namespaces) > 0 && !slices.Equal(s.namespaces, []string{e.Namespace}):

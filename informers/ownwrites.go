@@ -9,10 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeskiff/skiff/internal/backoff"
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
-	"github.com/kubeskiff/skiff/internal/ledger"
+	"github.com/kubeskiff/skiff/internal/listwatch"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
+	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
 const (
@@ -55,7 +57,7 @@ func (o *ownWrites) hear(w ledger.Write) {
 	if name, only := c.fields.RequiresExactMatch("metadata.name"); g.feed == nil || only && name != w.Key.Name {
 		return
 	}
-	_, ordered := engine.Compare(w.Version, w.Version)
+	_, ordered := listwatch.Compare(w.Version, w.Version)
 	switch {
 	case w.Outcome == ledger.Removed:
 		g.gone = w.UID
@@ -99,7 +101,7 @@ func (o *ownWrites) settleLocked() {
 func (o *ownWrites) firstIsMet() bool {
 	g := o.goals[0]
 	state := g.feed.state()
-	if order, ok := engine.Compare(state.version, g.version); ok && order >= 0 || o.settled < state.covers {
+	if order, ok := listwatch.Compare(state.version, g.version); ok && order >= 0 || o.settled < state.covers {
 		return true
 	}
 	cached, _ := o.cache.store.Latest(g.key)
@@ -168,11 +170,11 @@ func (o *ownWrites) resolve(ctx context.Context, g goal, moved <-chan struct{}, 
 	all := o.doubts() > 8+o.cache.store.Len(endpoint.Namespace)/50
 	if !all {
 		if endpoint = endpoint.In(g.key.Namespace); g.key.Name != "" {
-			opts.FieldSelector = engine.WithName(opts.FieldSelector, g.key.Name)
+			opts.FieldSelector = verbs.WithName(opts.FieldSelector, g.key.Name)
 		}
 	}
 	found, version, err := endpoint.Survey(ctx, opts)
-	if engine.Hopeless(err) {
+	if failure.Permanent(err) {
 		return err
 	}
 
@@ -212,7 +214,7 @@ func (o *ownWrites) aim(g *goal, found map[types.NamespacedName]codec.Identity, 
 		cached, _ := o.cache.store.Latest(g.key)
 		g.version, g.gone = version, cmp.Or(cached.UID, noUID)
 	}
-	if _, ordered := engine.Compare(g.version, g.version); ordered || !present {
+	if _, ordered := listwatch.Compare(g.version, g.version); ordered || !present {
 		g.doubted = time.Time{}
 	}
 }
@@ -224,7 +226,7 @@ func (o *ownWrites) newestMissing(found map[types.NamespacedName]codec.Identity)
 		if cached, _ := o.cache.store.Latest(key); cached.UID == id.UID {
 			continue
 		}
-		if order, ok := engine.Compare(id.Version, found[newest].Version); !ok || order > 0 {
+		if order, ok := listwatch.Compare(id.Version, found[newest].Version); !ok || order > 0 {
 			newest = key
 		}
 	}

@@ -16,8 +16,8 @@ import (
 
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/clustertest"
-	"github.com/kubeskiff/skiff/internal/faultproxy"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/faultproxy"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
 // Factory lets the parts of a program share informers. The zero value is ready
@@ -18,7 +18,7 @@ type Factory struct {
 }
 
 type shareKey struct {
-	endpoint engine.Endpoint
+	endpoint verbs.Endpoint
 	options  string
 }
 
@@ -38,7 +38,7 @@ func Shared[T typed.Object](ctx context.Context, factory *Factory, source Source
 	return &Informer[T]{factory.acquire(ctx, endpointOf(source.Collection()), opts)}
 }
 
-func (f *Factory) acquire(ctx context.Context, e *engine.Endpoint, opts Options) *cache {
+func (f *Factory) acquire(ctx context.Context, e *verbs.Endpoint, opts Options) *cache {
 	opts.Namespaces, opts.ViewBytes = slices.Compact(slices.Sorted(slices.Values(opts.Namespaces))), opts.viewBudget()
 	key := shareKey{*e, fmt.Sprintf("%#v", opts)}
 

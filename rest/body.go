@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/sealed"
 )
 
 // maxErrorBytes has room for a refusal that quotes the largest object.
@@ -34,7 +35,7 @@ func (c *call) receive(req *http.Request, resp *http.Response) error {
 		return nil
 	}
 	defer resp.Body.Close()
-	data, err := readLimited(resp, min(maxErrorBytes, c.client.maxObjectBytes))
+	data, err := readLimited(resp, min(maxErrorBytes, sealed.Of(c.client).MaxObjectBytes))
 	if err != nil {
 		return fmt.Errorf("%w: %w", replyError(req, resp, nil), err)
 	}

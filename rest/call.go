@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kubeskiff/skiff/internal/credential"
+	"github.com/kubeskiff/skiff/rest/internal/credential"
 )
 
 // maxSilence is the default limit on a wait for the server. It is above the 60

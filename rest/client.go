@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/kubeskiff/skiff/internal/credential"
-	"github.com/kubeskiff/skiff/internal/ledger"
+	"github.com/kubeskiff/skiff/internal/transport/sealed"
+	"github.com/kubeskiff/skiff/rest/internal/credential"
 )
 
 const (
@@ -28,31 +28,31 @@ const (
 // Client sends requests to one server. It is safe for concurrent use, and
 // shares nothing with other clients. Make one for each cluster and identity.
 type Client struct {
+	sealedClient
+
 	base        url.URL // its path has no final slash
 	prefix      string  // base's escaped path
 	header      http.Header
 	credentials *credential.Source
 	transport   http.RoundTripper
 
-	contentType    string
-	streamProtocol StreamProtocol
-	compress       bool
-	timeout        time.Duration
-	maxRetries     int
-	maxObjectBytes int
-	limiter        *rate.Limiter // nil without QPS
+	compress   bool
+	timeout    time.Duration
+	maxRetries int
+	limiter    *rate.Limiter // nil without QPS
 
 	logger    *slog.Logger
 	onWarning func(context.Context, string)
 	onAttempt func(context.Context, Attempt)
 
 	inflaters sync.Pool // of *inflater
-	ledger    ledger.Ledger
 
 	// life ends with Close, and with it every call, connection and plugin.
 	life context.Context
 	end  context.CancelCauseFunc
 }
+
+type sealedClient = sealed.Client
 
 // NewClient checks config, reads the files that it names, and returns a
 // client. It does not contact the server or run a credential plugin.
@@ -61,15 +61,15 @@ func NewClient(config *Config) (*Client, error) {
 		return nil, errors.New("configure the client: the Config is nil")
 	}
 	c := &Client{
-		contentType:    config.ContentType,
-		streamProtocol: config.StreamProtocol,
-		timeout:        config.Timeout,
-		maxRetries:     cmp.Or(config.MaxRetries, defaultMaxRetries),
-		maxObjectBytes: cmp.Or(config.MaxObjectBytes, defaultMaxObjectBytes),
-		logger:         config.Logger,
-		onWarning:      config.WarningHandler,
-		onAttempt:      config.Observe,
+		timeout:    config.Timeout,
+		maxRetries: cmp.Or(config.MaxRetries, defaultMaxRetries),
+		logger:     config.Logger,
+		onWarning:  config.WarningHandler,
+		onAttempt:  config.Observe,
 	}
+	state := sealed.Of(c)
+	state.ContentType, state.StreamProtocol = config.ContentType, string(config.StreamProtocol)
+	state.MaxObjectBytes = cmp.Or(config.MaxObjectBytes, defaultMaxObjectBytes)
 	c.life, c.end = context.WithCancelCause(context.Background())
 	if config.HTTPClient != nil {
 		c.timeout = cmp.Or(c.timeout, config.HTTPClient.Timeout)
@@ -189,19 +189,8 @@ func (c *Client) serves(u *url.URL) bool {
 		cmp.Or(u.Port(), defaultPort) == cmp.Or(c.base.Port(), defaultPort)
 }
 
-// ContentType returns the encoding that the Config asks for. Empty means
-// protobuf where the type allows it.
-func (c *Client) ContentType() string { return c.contentType }
-
-// MaxObjectBytes returns the limit for one reply, list item or watch event.
-func (c *Client) MaxObjectBytes() int { return c.maxObjectBytes }
-
 // Logger returns the Config's logger, or else the default one.
 func (c *Client) Logger() *slog.Logger { return cmp.Or(c.logger, slog.Default()) }
-
-// Ledger is how Skiff's typed clients tell its informers of their writes.
-// Other packages have no use for it.
-func (c *Client) Ledger() *ledger.Ledger { return &c.ledger }
 
 // Close ends the client's calls, streams and connections, and stops a running
 // credential plugin. Those calls and all later ones fail with [ErrClosed].

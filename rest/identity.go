@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/kubeskiff/skiff/internal/credential"
+	"github.com/kubeskiff/skiff/rest/internal/credential"
 )
 
 func (c *Config) hasHeaderCredential() bool {

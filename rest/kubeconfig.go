@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeskiff/skiff/internal/kubeconfig"
+	"github.com/kubeskiff/skiff/rest/internal/kubeconfig"
 )
 
 // Kubeconfig is the content of one or more kubeconfig files, for programs that

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kubeskiff/skiff/internal/kubeconfig"
+	"github.com/kubeskiff/skiff/rest/internal/kubeconfig"
 )
 
 // ErrNoConfig means that neither a kubeconfig nor the environment names a cluster.

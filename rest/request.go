@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/kubeskiff/skiff/internal/transport/sealed"
 )
 
 // Request is one call to the server. The client does not change it.
@@ -78,7 +80,7 @@ func (c *Client) Read(ctx context.Context, r Request) ([]byte, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	return readLimited(resp, c.maxObjectBytes)
+	return readLimited(resp, sealed.Of(c).MaxObjectBytes)
 }
 
 // RoundTrip makes the client an [http.RoundTripper] for addresses from

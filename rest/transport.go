@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/kubeskiff/skiff/internal/credential"
+	"github.com/kubeskiff/skiff/rest/internal/credential"
 )
 
 const (

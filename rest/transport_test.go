@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

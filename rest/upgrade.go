@@ -52,6 +52,3 @@ func (c *call) takeOver(req *http.Request, resp *http.Response) error {
 	resp.Body = &upgraded{conn, life, context.AfterFunc(life, func() { conn.Close() })}
 	return nil
 }
-
-// StreamProtocol returns the StreamProtocol of the client's Config.
-func (c *Client) StreamProtocol() StreamProtocol { return c.streamProtocol }

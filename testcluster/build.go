@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubeskiff/skiff/internal/process"
+	"github.com/kubeskiff/skiff/testcluster/internal/process"
 )
 
 // Version is the Kubernetes release that [Build] builds.

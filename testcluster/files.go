@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kubeskiff/skiff/internal/process"
+	"github.com/kubeskiff/skiff/testcluster/internal/process"
 )
 
 // The files of one cluster, inside its temporary folder.

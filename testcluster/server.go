@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubeskiff/skiff/internal/backoff"
-	"github.com/kubeskiff/skiff/internal/process"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
+	"github.com/kubeskiff/skiff/testcluster/internal/process"
 )
 
 const (

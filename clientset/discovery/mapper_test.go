@@ -12,7 +12,7 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/discovery"
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kubeskiff/skiff/internal/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/documents"
+	"github.com/kubeskiff/skiff/internal/codec/documents"
 )
 
 // ErrNoObjects means that all of the input is empty, as after a failed export.

@@ -12,20 +12,20 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
 
 // TableClient reads a resource as the server prints it: the columns and cells
 // of kubectl get. A whole number in a cell is an int64.
 type TableClient struct {
-	endpoint *engine.Endpoint
+	endpoint *verbs.Endpoint
 	include  metav1.IncludeObjectPolicy
 }
 
 // Table returns the table client for a resource in all namespaces.
 func (c *Client) Table(r typed.Resource) TableClient {
-	return TableClient{endpoint: engine.New(c.rest, engine.Resource(r), "", nil)}
+	return TableClient{endpoint: verbs.New(c.rest, verbs.Resource(r), "", nil)}
 }
 
 // Namespace returns the client for one namespace, or for all if it is "".

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/prune"
+	"github.com/kubeskiff/skiff/internal/verbs/prune"
 )
 
 // WriteYAML writes an object, typed or not, as a YAML document that can be

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 )
 
 // TestMain makes runs repeatable. Pass -rapid.seed=0 to explore.

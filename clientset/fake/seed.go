@@ -12,7 +12,7 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/fake/internal/registry"
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/documents"
+	"github.com/kubeskiff/skiff/internal/codec/documents"
 )
 
 // Add stores copies of objects as they are, status included, in place of any

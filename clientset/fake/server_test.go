@@ -26,9 +26,9 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset"
 	"github.com/kubeskiff/skiff/clientset/fake"
+	"github.com/kubeskiff/skiff/clientset/fake/internal/catalog"
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/catalog"
 	"github.com/kubeskiff/skiff/rest"
 )
 

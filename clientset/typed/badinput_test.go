@@ -16,7 +16,7 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
-	"github.com/kubeskiff/skiff/internal/scripted"
+	"github.com/kubeskiff/skiff/internal/testing/scripted"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -31,15 +31,15 @@ type Resource struct {
 
 // GroupVersionKind returns the kind of the resource's objects.
 func (r Resource) GroupVersionKind() schema.GroupVersionKind {
-	return engine.Resource(r).GroupVersionKind()
+	return verbs.Resource(r).GroupVersionKind()
 }
 
 // GroupResource returns the name that all versions of the resource share.
-func (r Resource) GroupResource() schema.GroupResource { return engine.Resource(r).GroupResource() }
+func (r Resource) GroupResource() schema.GroupResource { return verbs.Resource(r).GroupResource() }
 
 // Endpoint is a resource on one server, in one namespace or all. Each part of
 // a client is a conversion of it, as in Getter[*corev1.Pod](endpoint).
-type Endpoint struct{ e *engine.Endpoint }
+type Endpoint struct{ e *verbs.Endpoint }
 
 // Bind returns the endpoint whose objects have the Go type T. It is for
 // generated code: programs call [For].
@@ -51,7 +51,7 @@ func Bind[T Object](client *rest.Client, r Resource, namespace string) Endpoint 
 //
 //go:noinline
 func bind(client *rest.Client, r Resource, namespace string, t reflect.Type) Endpoint {
-	return Endpoint{engine.New(client, engine.Resource(r), namespace, codec.TypeOf(t))}
+	return Endpoint{verbs.New(client, verbs.Resource(r), namespace, codec.TypeOf(t))}
 }
 
 // REST returns the client that the endpoint's requests go through.
@@ -68,7 +68,7 @@ func (e Endpoint) Path(name string, subresource ...string) (string, error) {
 // `exec in pods "web-0" in namespace "web": …`.
 func (e Endpoint) Explain(verb, name string, err error) error { return e.e.Explain(verb, name, err) }
 
-// as gives the engine's result its static type back.
+// as gives a verb's result its static type back.
 func as[T Object](obj codec.Object, err error) (T, error) {
 	typed, _ := obj.(T)
 	return typed, err

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -47,7 +47,7 @@ func (c Lister[T, L]) List(ctx context.Context, opts rest.ListOptions) (L, error
 	return typed, err
 }
 
-func list(ctx context.Context, e *engine.Endpoint, opts rest.ListOptions, listType reflect.Type) (ListObject, error) {
+func list(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions, listType reflect.Type) (ListObject, error) {
 	objects, meta, err := e.List(ctx, opts)
 	if err != nil {
 		return nil, err

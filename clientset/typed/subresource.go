@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -24,7 +24,7 @@ func (c Status[T]) GetStatus(ctx context.Context, name string, opts rest.GetOpti
 
 // UpdateStatus is Update for the object's status. The server ignores the rest.
 func (c Status[T]) UpdateStatus(ctx context.Context, obj T, opts rest.UpdateOptions) (T, error) {
-	return as[T](c.e.Sub("status").Update(ctx, engine.NameOf(obj), obj, opts))
+	return as[T](c.e.Sub("status").Update(ctx, verbs.NameOf(obj), obj, opts))
 }
 
 // Scaler is the part of a client for the scale subresource.

@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/listwatch"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -32,13 +33,13 @@ func (c Watcher[T]) Watch(ctx context.Context, opts rest.ListOptions) (*Watch[T]
 // done does. It waits for an object that does not exist. If ctx ends first, the
 // error says what was last seen.
 func (c Watcher[T]) WaitFor(ctx context.Context, name string, done func(T) (bool, error)) (T, error) {
-	return as[T](c.e.WaitFor(ctx, name, func(obj codec.Object) (bool, error) { return done(obj.(T)) }))
+	return as[T](listwatch.WaitFor(ctx, c.e, name, func(obj codec.Object) (bool, error) { return done(obj.(T)) }))
 }
 
 // WaitGone returns once the object with this name and UID no longer exists,
 // even if another has taken its name. An empty UID stands for any.
 func (c Watcher[T]) WaitGone(ctx context.Context, name string, uid types.UID) error {
-	return c.e.WaitGone(ctx, name, uid)
+	return listwatch.WaitGone(ctx, c.e, name, uid)
 }
 
 // Collection returns what the client lists and watches. It is how package
@@ -96,19 +97,19 @@ var errWatchClosed = errors.New("the watch is closed")
 
 // stream is the part of a Watch that does not depend on its type.
 type stream struct {
-	endpoint  *engine.Endpoint
+	endpoint  *verbs.Endpoint
 	ctx       context.Context
 	stop      context.CancelCauseFunc
 	bookmarks bool
 
 	mu    sync.Mutex // guards the rest; held while waiting for an event
-	watch *engine.Watch
+	watch *listwatch.Watch
 	ended bool
 }
 
-func openStream(ctx context.Context, e *engine.Endpoint, opts rest.ListOptions) (*stream, error) {
+func openStream(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions) (*stream, error) {
 	ctx, stop := context.WithCancelCause(ctx)
-	w, err := e.Watch(ctx, opts)
+	w, err := listwatch.Open(ctx, e, opts)
 	if err != nil {
 		stop(nil)
 		return nil, err
@@ -134,11 +135,11 @@ func (s *stream) next() (_ watch.EventType, _ codec.Object, ok bool, _ error) {
 		case err != nil:
 			s.ended = true
 			s.stop(err)
-			return "", nil, !errors.Is(err, errWatchClosed) && !errors.Is(err, engine.ErrTimeUp), err
+			return "", nil, !errors.Is(err, errWatchClosed) && !errors.Is(err, listwatch.ErrTimeUp), err
 		case event.Type == watch.Bookmark && !s.bookmarks:
 			continue
 		}
-		obj, err := s.endpoint.DecodeEvent(event)
+		obj, err := listwatch.DecodeEvent(s.endpoint, event)
 		return event.Type, obj, true, s.endpoint.Explain("watch", "", err)
 	}
 	return "", nil, false, nil

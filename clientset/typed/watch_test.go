@@ -15,9 +15,9 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
-	"github.com/kubeskiff/skiff/internal/clustertest"
-	"github.com/kubeskiff/skiff/internal/faultproxy"
-	"github.com/kubeskiff/skiff/internal/scripted"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/faultproxy"
+	"github.com/kubeskiff/skiff/internal/testing/scripted"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -29,7 +29,7 @@ type Updater[T Object] Endpoint
 // If it is unclear which list item one belongs to, the error names it and
 // nothing is written.
 func (c Updater[T]) Update(ctx context.Context, obj T, opts rest.UpdateOptions) (T, error) {
-	return as[T](c.e.Update(ctx, engine.NameOf(obj), obj, opts))
+	return as[T](c.e.Update(ctx, verbs.NameOf(obj), obj, opts))
 }
 
 // Patcher is the part of a client that changes parts of objects.

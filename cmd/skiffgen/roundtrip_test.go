@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/kubeskiff/skiff/internal/clustertest"
-	"github.com/kubeskiff/skiff/internal/documents"
+	"github.com/kubeskiff/skiff/internal/codec/documents"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

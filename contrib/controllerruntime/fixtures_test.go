@@ -24,7 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	skiffcache "github.com/kubeskiff/skiff/contrib/controllerruntime"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

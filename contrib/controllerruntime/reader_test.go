@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubeskiff/skiff/internal/samples"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
 )
 
 func TestReadsGiveWhatTheServerHasInEachForm(t *testing.T) {

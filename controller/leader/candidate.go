@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/backoff"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/transport/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -31,7 +31,7 @@ type candidate struct {
 // campaign returns once the Lease is this candidate's.
 func (c *candidate) campaign(ctx context.Context) (*tenure, error) {
 	var trouble error
-	var refusals engine.Refusals
+	var refusals failure.Refusals
 	for {
 		t, err := c.try(ctx)
 		switch {

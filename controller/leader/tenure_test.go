@@ -10,8 +10,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/kubeskiff/skiff/controller/leader"
-	"github.com/kubeskiff/skiff/internal/clustertest"
-	"github.com/kubeskiff/skiff/internal/faultproxy"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/faultproxy"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/engine"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -32,7 +32,7 @@ func (r *Recorder) sendTopic(ctx context.Context, key topicKey) {
 			continue
 		}
 		err := r.send(ctx, key, s)
-		if err != nil && !engine.Refused(err) && time.Since(snapshot.last) < topicLife {
+		if err != nil && !failure.Refused(err) && time.Since(snapshot.last) < topicLife {
 			r.queue.Retry(key)
 			return
 		}

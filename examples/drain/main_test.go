@@ -10,7 +10,7 @@ import (
 
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	policyv1client "github.com/kubeskiff/skiff/clientset/typed/policy/v1"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 )
 
 const wantTour = `Create three config maps

@@ -19,7 +19,7 @@ import (
 	"github.com/kubeskiff/skiff/clientset/typed"
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/hack/bench/work"
-	"github.com/kubeskiff/skiff/internal/samples"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -75,7 +75,7 @@ func TestTheMainModuleDoesNotRequireClientGo(t *testing.T) {
 
 func TestOnlyTheProtobufDecoderIsUnsafe(t *testing.T) {
 	for _, s := range sources(t) {
-		if !s.isTest() && s.folder() != "internal/pb" && slices.Contains(s.imports(), "unsafe") {
+		if !s.isTest() && s.folder() != "internal/codec/pb" && slices.Contains(s.imports(), "unsafe") {
 			t.Errorf("%s imports unsafe", s.name)
 		}
 	}

@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/transport/spdy"
 
 	"github.com/kubeskiff/skiff/hack/streamtest/node"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/hack/streamtest/node"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

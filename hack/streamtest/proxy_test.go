@@ -21,7 +21,7 @@ import (
 
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	discoveryv1client "github.com/kubeskiff/skiff/clientset/typed/discovery/v1"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 	"github.com/kubeskiff/skiff/testcluster"
 )

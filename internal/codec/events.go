@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/kubeskiff/skiff/internal/pb"
+	"github.com/kubeskiff/skiff/internal/codec/pb"
 )
 
 // EventReader returns a watch's next event, whose object is valid until the

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/kubeskiff/skiff/internal/pb"
+	"github.com/kubeskiff/skiff/internal/codec/pb"
 )
 
 // slowQuantity matches exponents that take apimachinery minutes to round.

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apitypes "k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeskiff/skiff/internal/pb"
+	"github.com/kubeskiff/skiff/internal/codec/pb"
 )
 
 // Protobuf field numbers that all kinds share.

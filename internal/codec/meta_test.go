@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeskiff/skiff/internal/samples"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
 )
 
 func wiresOf(pod *corev1.Pod) []Wire {

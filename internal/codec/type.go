@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubeskiff/skiff/internal/pb"
+	"github.com/kubeskiff/skiff/internal/codec/pb"
 )
 
 // Object is a pointer to a struct with TypeMeta and ObjectMeta, or an

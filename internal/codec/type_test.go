@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/kubeskiff/skiff/internal/pb"
-	"github.com/kubeskiff/skiff/internal/samples"
+	"github.com/kubeskiff/skiff/internal/codec/pb"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
 )
 
 const objectsPerKind = 25

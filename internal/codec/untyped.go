@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kubeskiff/skiff/internal/intern"
+	"github.com/kubeskiff/skiff/internal/codec/intern"
 )
 
 var errNotObject = errors.New("the JSON value is not an object")

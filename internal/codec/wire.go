@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubeskiff/skiff/internal/pb"
+	"github.com/kubeskiff/skiff/internal/codec/pb"
 )
 
 // The media types that API servers speak.
@@ -133,4 +135,16 @@ func (w Wire) Status() (status metav1.Status, err error) {
 		return metav1.Status{}, corrupt(err)
 	}
 	return status, nil
+}
+
+// StatusError returns the error that w, a Status, stands for, or nil for a success.
+func (w Wire) StatusError() error {
+	status, err := w.Status()
+	switch {
+	case err != nil:
+		return err
+	case status.Status == metav1.StatusFailure || status.Code >= http.StatusBadRequest:
+		return &apierrors.StatusError{ErrStatus: status}
+	}
+	return nil
 }

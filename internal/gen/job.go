@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/kubeskiff/skiff/internal/documents"
+	"github.com/kubeskiff/skiff/internal/codec/documents"
 	"github.com/kubeskiff/skiff/internal/gen/builtin"
 	"github.com/kubeskiff/skiff/internal/gen/input"
 	"github.com/kubeskiff/skiff/internal/gen/output"

@@ -11,7 +11,7 @@ import (
 
 	apiextensionsv1 "github.com/kubeskiff/skiff/apis/apiextensions/v1"
 	apiextensionsclient "github.com/kubeskiff/skiff/clientset/typed/apiextensions/v1"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

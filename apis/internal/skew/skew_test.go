@@ -17,7 +17,7 @@ import (
 	"github.com/kubeskiff/skiff/clientset/typed"
 	appsclient "github.com/kubeskiff/skiff/clientset/typed/apps/v1"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubeskiff/skiff/internal/samples"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
 )
 
 func (r *run) list() []Measure {

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/kubeskiff/skiff/controller/leader"
-	"github.com/kubeskiff/skiff/internal/clustertest"
-	"github.com/kubeskiff/skiff/internal/faultproxy"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/faultproxy"
 	"github.com/kubeskiff/skiff/rest"
 )
 

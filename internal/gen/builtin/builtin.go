@@ -28,7 +28,7 @@ func Generate(root string, tables []string) (*output.Tree, error) {
 	tree := output.NewTree("clientset/typed/*/*/" + client.FileName)
 	tree.Files["docs/resources.md"] = manualPage(versions)
 	errs := []error{
-		tree.Add("internal/catalog/kinds_gen.go", catalogFile(versions)),
+		tree.Add("clientset/fake/internal/catalog/kinds_gen.go", catalogFile(versions)),
 		tree.Add("clientset/groups_gen.go", accessorsFile(versions)),
 	}
 	for _, v := range versions {

@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeskiff/skiff/internal/documents"
+	"github.com/kubeskiff/skiff/internal/codec/documents"
 	"github.com/kubeskiff/skiff/rest"
 )
 

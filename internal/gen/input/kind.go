@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/kubeskiff/skiff/internal/documents"
+	"github.com/kubeskiff/skiff/internal/codec/documents"
 	"github.com/kubeskiff/skiff/internal/gen/api"
 	"github.com/kubeskiff/skiff/internal/gen/schema"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/kubeskiff/skiff/internal/documents"
+	"github.com/kubeskiff/skiff/internal/codec/documents"
 )
 
 // A Node is a place in a document, which may be empty. Reading a node as the

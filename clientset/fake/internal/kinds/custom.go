@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"github.com/kubeskiff/skiff/clientset/fake/internal/catalog"
 	"github.com/kubeskiff/skiff/clientset/fake/internal/openapi"
-	"github.com/kubeskiff/skiff/internal/catalog"
 )
 
 // Schemaless returns a custom kind with the status subresource, whose objects

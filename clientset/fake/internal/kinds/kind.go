@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"github.com/kubeskiff/skiff/clientset/fake/internal/catalog"
 	"github.com/kubeskiff/skiff/clientset/fake/internal/openapi"
-	"github.com/kubeskiff/skiff/internal/catalog"
 )
 
 // Kind is one version of one resource. It does not change once it is in a Set.

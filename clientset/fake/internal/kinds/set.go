@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubeskiff/skiff/internal/catalog"
+	"github.com/kubeskiff/skiff/clientset/fake/internal/catalog"
 )
 
 // The kinds that subresources exchange.

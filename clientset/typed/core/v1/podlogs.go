@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubeskiff/skiff/internal/podlog"
+	"github.com/kubeskiff/skiff/internal/stream/podlog"
 	"github.com/kubeskiff/skiff/rest"
 )
 

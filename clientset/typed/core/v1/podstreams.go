@@ -5,7 +5,7 @@ import (
 	"net"
 	"strconv"
 
-	"github.com/kubeskiff/skiff/internal/podstream"
+	"github.com/kubeskiff/skiff/internal/stream/podstream"
 	"github.com/kubeskiff/skiff/rest"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/internal/podstream"
+	"github.com/kubeskiff/skiff/internal/stream/podstream"
 )
 
 // Proxy returns a transport that sends HTTP requests to a pod through the API

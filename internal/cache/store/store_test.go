@@ -1,0 +1,321 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"pgregory.net/rapid"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newStore[T codec.Object](resource string, viewBytes int64) *Store {
+	t := codec.TypeOf(reflect.TypeFor[T]())
+	return New(Config{Resource: corev1.Resource(resource), Type: t, ViewBytes: viewBytes, Decode: func(w codec.Wire) (codec.Object, error) {
+		obj := t.New()
+		return obj, t.Decode(w, obj, nil)
+	}})
+}
+
+func pack(s *Store, obj codec.Object, protobuf bool) *Entry {
+	w := must(s.config.Type.ToWire(obj, protobuf))
+	return s.Pack(must(w.Meta()), w)
+}
+
+func put(s *Store, obj codec.Object) *Entry {
+	e := pack(s, obj, true)
+	s.Put(e, nil)
+	return e
+}
+
+// follower rebuilds the store from a subscription, and fails on a change that
+// does not follow from the ones before it.
+type follower struct {
+	*Subscription
+	state map[types.NamespacedName]*Entry
+}
+
+func (f follower) follow(t *rapid.T, limit int) {
+	for range limit {
+		change, ok := f.Take()
+		if !ok {
+			return
+		}
+		if change.Entry == nil {
+			continue
+		}
+		key := change.Entry.Key()
+		switch known := f.state[key]; change.Type {
+		case watch.Added:
+			require.Nil(t, known)
+		case watch.Modified:
+			require.Same(t, known, change.Old)
+			fallthrough
+		default:
+			require.Equal(t, known.UID, change.Entry.UID)
+		}
+		if f.state[key] = change.Entry; change.Type == watch.Deleted {
+			delete(f.state, key)
+		}
+	}
+}
+
+func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := newStore[*corev1.ConfigMap]("configmaps", rapid.SampledFrom([]int64{1, 2000, 1 << 30}).Draw(t, "budget"))
+		s.MarkSynced(Handover{})
+		var (
+			model     = map[types.NamespacedName]*corev1.ConfigMap{}
+			followers []follower
+			indexes   []*Index[string]
+			version   int
+			letter    = rapid.SampledFrom([]string{"a", "b", "c"})
+		)
+		key := func(t *rapid.T) types.NamespacedName {
+			return types.NamespacedName{Namespace: letter.Draw(t, "namespace"), Name: letter.Draw(t, "name")}
+		}
+		draw := func(t *rapid.T, key types.NamespacedName) *Entry {
+			version++
+			model[key] = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+				Namespace: key.Namespace, Name: key.Name, UID: types.UID(letter.Draw(t, "uid")), ResourceVersion: fmt.Sprint(version),
+				Labels: map[string]string{"app": letter.Draw(t, "app")}, Finalizers: rapid.SliceOfN(letter, 1, 3).Draw(t, "keys"),
+			}}
+			return pack(s, model[key], rapid.Bool().Draw(t, "protobuf"))
+		}
+		expect := func(entries []*Entry, access Access, wanted func(*corev1.ConfigMap) bool) {
+			want, got := maps.Clone(model), map[types.NamespacedName]*corev1.ConfigMap{}
+			maps.DeleteFunc(want, func(_ types.NamespacedName, cm *corev1.ConfigMap) bool { return !wanted(cm) })
+			for _, e := range entries {
+				got[e.Key()] = s.Object(e, access).(*corev1.ConfigMap)
+			}
+			require.Equal(t, want, got)
+			require.Len(t, entries, len(want))
+		}
+		everything := func(*corev1.ConfigMap) bool { return true }
+
+		t.Repeat(map[string]func(*rapid.T){
+			"put": func(t *rapid.T) { s.Put(draw(t, key(t)), nil) },
+			"delete": func(t *rapid.T) {
+				key := key(t)
+				delete(model, key)
+				s.Delete(key, nil)
+			},
+			"replace": func(t *rapid.T) {
+				key := key(t)
+				maps.DeleteFunc(model, func(k types.NamespacedName, _ *corev1.ConfigMap) bool { return k.Namespace == key.Namespace })
+				s.Replace(key.Namespace, Snapshot{Entries: []*Entry{draw(t, key)}})
+			},
+			"index": func(*rapid.T) {
+				indexes = append(indexes, NewIndex(s, func(obj codec.Object) []string { return obj.GetFinalizers() }))
+			},
+			"subscribe": func(*rapid.T) {
+				followers = append(followers, follower{s.Subscribe(), map[types.NamespacedName]*Entry{}})
+			},
+			"take or merge": func(t *rapid.T) {
+				for _, f := range followers {
+					if f.follow(t, rapid.IntRange(0, 2).Draw(t, "taken")); rapid.Bool().Draw(t, "merged") {
+						f.setQueue(merge(f.queue[f.head:]))
+						require.LessOrEqual(t, f.Backlog(), 2*9+1)
+					}
+				}
+			},
+			"": func(t *rapid.T) {
+				access, pick := Access(rapid.IntRange(0, 7).Draw(t, "access")), letter.Draw(t, "pick")
+				expect(s.Select(pick, nil), access, func(cm *corev1.ConfigMap) bool { return cm.Namespace == pick })
+				expect(s.Select("", labels.Set{"app": pick}.AsSelector()), access, func(cm *corev1.ConfigMap) bool { return cm.Labels["app"] == pick })
+				for _, ix := range indexes {
+					expect(ix.Select("", pick), access, func(cm *corev1.ConfigMap) bool { return slices.Contains(cm.Finalizers, pick) })
+				}
+				require.LessOrEqual(t, s.Stats().ViewBytes, s.views.budget)
+			},
+		})
+		for _, f := range followers {
+			f.follow(t, 1<<20)
+			expect(slices.Collect(maps.Values(f.state)), 0, everything)
+		}
+		s.Replace("", Snapshot{})
+		stats := s.Stats()
+		require.Equal(t, [3]int64{}, [3]int64{int64(stats.Objects), stats.Bytes, stats.ViewBytes})
+	})
+}
+
+func TestLabelsSurviveAnyText(t *testing.T) {
+	text := rapid.OneOf(rapid.String(), rapid.Just(strings.Repeat("x", 300)))
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.MapOfN(text, text, 1, 5).Draw(t, "labels")
+		e := put(newStore[*corev1.Pod]("pods", 0), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: want}})
+		require.Equal(t, want, e.Labels.Map())
+		for key, value := range want {
+			require.True(t, e.Labels.Has(key))
+			require.Equal(t, value, e.Labels.Get(key))
+		}
+	})
+}
+
+func fill(s *Store, n int) (entries []*Entry) {
+	for i := range n {
+		entries = append(entries, put(s, samples.StoredPod("web", i, i)))
+	}
+	return entries
+}
+
+func TestAScanDoesNotFlushTheViewsButAGetMayEvictAnUnusedOne(t *testing.T) {
+	s := newStore[*corev1.Pod]("pods", 200<<10)
+	entries := fill(s, 100)
+	hot := s.Object(entries[99], Shared)
+	for _, e := range entries {
+		s.Object(e, Shared|Scan)
+	}
+	require.Same(t, hot, s.Object(entries[99], Shared))
+	for _, e := range entries[50:99] {
+		s.Object(e, Shared)
+		require.NotNil(t, e.view.Load())
+		require.Same(t, hot, s.Object(entries[99], Shared), "a view in use gets a second chance")
+	}
+	require.NotSame(t, hot, s.Object(entries[99], 0))
+}
+
+func TestTheDictionaryFollowsTheObjects(t *testing.T) {
+	s := newStore[*corev1.Pod]("pods", 0)
+	var packed, raw int
+	for _, e := range fill(s, 200)[100:] {
+		packed, raw = packed+len(e.packed), raw+e.wireSize()
+	}
+	require.Less(t, packed, raw/4)
+
+	var first, last *Entry
+	for i := range 600 {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), Annotations: samples.ConfigMap(0, 8000).Data}}
+		if last = put(s, pod); i == 0 {
+			first = last
+		}
+	}
+	require.Less(t, len(last.packed), len(first.packed)/10)
+	require.Equal(t, "0", s.Object(first, 0).GetName(), "old entries keep their dictionary")
+}
+
+func TestSecretsEnterNoDictionary(t *testing.T) {
+	s := newStore[*corev1.Secret]("secrets", 0)
+	for i := range 200 {
+		secret := samples.Secret(i)
+		secret.Data["padding"] = bytes.Repeat([]byte("x"), 1000)
+		require.Nil(t, put(s, secret).dictionary)
+	}
+}
+
+func TestCopiesOfALargeConfigMapShareItsTextAndNothingElse(t *testing.T) {
+	s := newStore[*corev1.ConfigMap]("configmaps", 1)
+	want := samples.ConfigMap(0, 1<<20)
+	e := put(s, want)
+	require.InDelta(t, 1<<20, s.Stats().Bytes, 1000)
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	own := s.Object(e, 0).(*corev1.ConfigMap)
+	runtime.ReadMemStats(&after)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(100<<10))
+
+	clear(own.Data)
+	s.Delete(e.Key(), nil)
+	require.Equal(t, want, s.Object(e, 0), "an event may be read after its entry has left the store")
+	require.Equal(t, Stats{}, s.Stats())
+}
+
+func TestAConfigMapOfManyShortValuesStaysBytes(t *testing.T) {
+	cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "hosts"}, Data: map[string]string{}}
+	for i := range 20_000 {
+		cm.Data[fmt.Sprint("host-", i)] = "up"
+	}
+	require.Equal(t, verbatimForm, put(newStore[*corev1.ConfigMap]("configmaps", 0), cm).form)
+}
+
+func TestALongBacklogWakesItsSubscriberAndHoldsFewDecodedObjects(t *testing.T) {
+	s := newStore[*corev1.ConfigMap]("configmaps", 0)
+	s.MarkSynced(Handover{})
+	sub := s.Subscribe()
+	<-sub.Ready()
+	for version := range 200 {
+		cm := &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: fmt.Sprint(version)},
+			Data:       map[string]string{"compresses well": strings.Repeat("x", 100<<10)},
+		}
+		s.Put(pack(s, cm, true), cm)
+	}
+	require.Len(t, sub.Ready(), 1)
+	decoded := 0
+	for change, ok := sub.Take(); ok; change, ok = sub.Take() {
+		if change.Decoded != nil {
+			decoded++
+		}
+	}
+	require.InDelta(t, 10, decoded, 5)
+	require.Zero(t, sub.decodedWeight)
+}
+
+func TestAnObjectThatCameDecodedIsTakenOnlyWhileNobodyElseHasSeenIt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := newStore[*corev1.ConfigMap]("configmaps", 1<<20)
+		want, first := samples.ConfigMap(0, 100), rapid.Bool().Draw(t, "in the first list")
+		var subscribers []*Subscription
+		for range rapid.IntRange(1, 2).Draw(t, "subscribers") {
+			subscribers = append(subscribers, s.Subscribe())
+		}
+		var views, copies []codec.Object
+		if rapid.Bool().Draw(t, "indexed") {
+			NewIndex(s, func(obj codec.Object) []int { views = append(views, obj); return nil })
+		}
+		if e := pack(s, want, false); first {
+			var h Handover
+			s.Offer(&h, e, want.DeepCopy())
+			s.Put(e, nil)
+			s.MarkSynced(h)
+		} else {
+			s.MarkSynced(Handover{})
+			s.Put(e, want.DeepCopy())
+		}
+
+		for _, sub := range subscribers {
+			change, _ := sub.Take()
+			if !first {
+				change, _ = sub.Take()
+			}
+			require.NotNil(t, change.Decoded)
+			for _, access := range rapid.SliceOfN(rapid.SampledFrom([]Access{0, Shared}), 1, 4).Draw(t, "reads") {
+				obj := s.ObjectOf(change.Entry, change.Decoded, access)
+				require.Equal(t, want, obj)
+				if access == Shared {
+					views = append(views, obj)
+					continue
+				}
+				copies = append(copies, obj)
+				obj.GetLabels()["changed by"] = fmt.Sprint(len(copies))
+			}
+		}
+		for _, view := range views {
+			require.Equal(t, want, view)
+		}
+		for i, own := range copies {
+			require.Equal(t, fmt.Sprint(i+1), own.GetLabels()["changed by"])
+		}
+	})
+}

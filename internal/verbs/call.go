@@ -1,0 +1,125 @@
+package verbs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/sealed"
+	"github.com/kubeskiff/skiff/rest"
+)
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// call sends a request whose reply is one object. That object is valid only
+// during use, which also gets its kind if an envelope states one.
+func (e *Endpoint) call(ctx context.Context, r rest.Request, use func(w codec.Wire, kind string) error) error {
+	resp, err := e.Client.Do(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	if err = readBody(buffer, resp.Body, sealed.Of(e.Client).MaxObjectBytes); err == nil {
+		var (
+			w    codec.Wire
+			kind string
+		)
+		if w, kind, err = codec.Unwrap(resp.Header.Get("Content-Type"), buffer.Bytes()); err == nil {
+			return use(w, kind)
+		}
+	}
+	if r.Method != http.MethodGet {
+		return fmt.Errorf("%w: %w", rest.ErrOutcomeUnknown, err)
+	}
+	return err
+}
+
+func readBody(into *bytes.Buffer, body io.Reader, limit int) error {
+	if _, err := into.ReadFrom(io.LimitReader(body, int64(limit)+1)); err != nil {
+		return fmt.Errorf("read the reply: %w", err)
+	}
+	if into.Len() > limit {
+		*into = bytes.Buffer{} // too large to keep in the pool
+		return codec.TooLarge(limit)
+	}
+	return nil
+}
+
+// object sends a request and decodes its reply.
+func (e *Endpoint) object(ctx context.Context, r rest.Request) (obj codec.Object, err error) {
+	err = e.call(ctx, r, func(w codec.Wire, kind string) error {
+		obj, err = e.decodeReply(w, kind)
+		return err
+	})
+	return obj, err
+}
+
+// decodeReply makes sure that a reply is the kind of object that was asked for.
+// Any JSON object, and most protobuf messages, would decode as something.
+func (e *Endpoint) decodeReply(w codec.Wire, kind string) (codec.Object, error) {
+	obj := e.Type.New()
+	err := e.Type.Decode(w, obj, e.unknownFields())
+	if !w.Protobuf {
+		kind = obj.GetObjectKind().GroupVersionKind().Kind
+	}
+	switch {
+	case kind == "Status" && e.Kind.Kind != kind:
+		if err := w.StatusError(); err != nil {
+			return nil, err
+		}
+		return nil, errors.New("the server replied with a Status in place of the object")
+	case kind != "" && e.Kind.Kind != "" && kind != e.Kind.Kind && !e.Type.MetadataOnly():
+		return nil, fmt.Errorf("the reply is a %s, not a %s", kind, e.Kind.Kind)
+	case err != nil:
+		return nil, fmt.Errorf("decode the reply: %w", err)
+	case kind == "" && obj.GetName() == "":
+		return nil, errors.New("the reply has neither a kind nor a name, so it is not an API object")
+	}
+	e.setKind(obj)
+	return obj, nil
+}
+
+// Decode returns the caller's own copy of an object, with its kind set.
+func (e *Endpoint) Decode(w codec.Wire) (codec.Object, error) {
+	return e.decode(w, e.unknownFields())
+}
+
+// DecodeChecked is Decode for an object that has passed Check.
+func (e *Endpoint) DecodeChecked(w codec.Wire) (codec.Object, error) { return e.decode(w, nil) }
+
+func (e *Endpoint) decode(w codec.Wire, unknown *atomic.Bool) (codec.Object, error) {
+	obj := e.Type.New()
+	if err := e.Type.Decode(w, obj, unknown); err != nil {
+		return nil, err
+	}
+	e.setKind(obj)
+	return obj, nil
+}
+
+// Check fails exactly when Decode would.
+func (e *Endpoint) Check(w codec.Wire) error { return e.Type.Check(w, e.unknownFields()) }
+
+// unknownFields returns the flag that makes updates look for fields to keep,
+// or nil where leaving fields out is the point of the type.
+func (e *Endpoint) unknownFields() *atomic.Bool {
+	if e.Type.MetadataOnly() {
+		return nil
+	}
+	return &e.Account().UnknownFields
+}
+
+func (e *Endpoint) setKind(obj codec.Object) {
+	if e.Kind.Kind != "" {
+		codec.SetKind(obj, e.Kind)
+	}
+}

@@ -1,0 +1,85 @@
+package prune
+
+import (
+	"reflect"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeskiff/skiff/internal/codec/jsontags"
+)
+
+// plan is what the encoder needs to know about a type, worked out once.
+type plan struct {
+	goType reflect.Type
+	// kind is reflect.Invalid for a leaf, which package codec encodes whole.
+	kind   reflect.Kind
+	elem   *plan   // of a pointer, slice, array or map
+	fields []field // of a struct
+}
+
+type field struct {
+	jsontags.Field
+	prefix  string // the quoted name and a colon
+	plan    *plan
+	ownZero bool // the type has an IsZero method
+}
+
+type zeroer interface{ IsZero() bool }
+
+var plans sync.Map // of reflect.Type to *plan
+
+func planFor(t reflect.Type) *plan {
+	p, ok := plans.Load(t)
+	if !ok {
+		p, _ = plans.LoadOrStore(t, build(t, map[reflect.Type]*plan{}))
+	}
+	return p.(*plan)
+}
+
+// build remembers the plans that it has begun, since a type may contain itself.
+func build(t reflect.Type, begun map[reflect.Type]*plan) *plan {
+	if p := begun[t]; p != nil {
+		return p
+	}
+	p := &plan{goType: t}
+	begun[t] = p
+	if isLeaf(t) {
+		return p
+	}
+	switch p.kind = t.Kind(); p.kind {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		p.elem = build(t.Elem(), begun)
+	case reflect.Struct:
+		for _, f := range jsontags.Fields(t) {
+			name, _ := jsontext.AppendQuote(nil, f.Member)
+			p.fields = append(p.fields, field{
+				Field: f, prefix: string(name) + ":", plan: build(f.Type, begun),
+				ownZero: reflect.PointerTo(jsontags.Indirect(f.Type)).Implements(reflect.TypeFor[zeroer]()),
+			})
+		}
+	}
+	return p
+}
+
+func isLeaf(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return true
+		}
+	case reflect.Map:
+		if t.Key().Kind() != reflect.String {
+			return true
+		}
+	}
+	return t.PkgPath() == "encoding/json" || jsontags.SelfEncoding(t) // json.Number has no method
+}
+
+// indirect returns the plan at the end of any pointers.
+func (p *plan) indirect() *plan {
+	for p.kind == reflect.Pointer {
+		p = p.elem
+	}
+	return p
+}
