@@ -28,12 +28,18 @@ func skiffgen(stdin string, args ...string) (status int, printed string) {
 	return run(args, strings.NewReader(stdin), &out, &out), out.String()
 }
 
+// mustRun runs the command, which has to succeed, and returns all that it printed.
+func mustRun(t require.TestingT, stdin string, args ...string) string {
+	status, printed := skiffgen(stdin, args...)
+	require.Zero(t, status, printed)
+	return printed
+}
+
 // generate runs the command into a new folder, and returns the files by path.
 func generate(t *testing.T, stdin string, args ...string) map[string]string {
 	t.Helper()
 	dir := t.TempDir()
-	status, printed := skiffgen(stdin, append(args, "-out", dir)...)
-	require.Zero(t, status, printed)
+	mustRun(t, stdin, append(args, "-out", dir)...)
 	return readTree(t, dir)
 }
 

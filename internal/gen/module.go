@@ -6,13 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
+
+	"golang.org/x/mod/modfile"
 
 	"github.com/kubeskiff/skiff/internal/gen/output"
 )
-
-var moduleLine = regexp.MustCompile(`(?m)^\s*module\s+"?([^\s"]+)`)
 
 // importPath returns the import path of a folder in the module that encloses it.
 func importPath(dir string) (_ string, found bool) {
@@ -22,8 +21,8 @@ func importPath(dir string) (_ string, found bool) {
 	}
 	for below := ""; ; dir, below = filepath.Dir(dir), path.Join(filepath.Base(dir), below) {
 		goMod, _ := os.ReadFile(filepath.Join(dir, "go.mod")) // most folders have none
-		if m := moduleLine.FindSubmatch(goMod); m != nil {
-			return path.Join(string(m[1]), below), true
+		if module := modfile.ModulePath(goMod); module != "" {
+			return path.Join(module, below), true
 		}
 		if dir == filepath.Dir(dir) {
 			return "", false

@@ -1,10 +1,6 @@
 package client
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-
 	"github.com/kubeskiff/skiff/internal/gen/api"
 	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/gen/source"
@@ -60,9 +56,11 @@ func (w writer) declare(group, accessor string) {
 	w.Line("var %s = %s{\nGroup: %q, Version: %q, Kind: %q, Plural: %q, Namespaced: %t,\n}\n",
 		w.resource, typed("Resource"), k.Group, k.Version, k.Kind, k.Plural, k.Namespaced)
 
-	w.Line("// %s is the client for %s.\ntype %[1]s struct {\nendpoint %[3]s", w.client, k.Plural, typed("Endpoint"))
+	w.Line("// %s is the client for %s.", w.client, k.Plural)
+	w.listVerbs(parts)
+	w.Line("type %s struct {\nendpoint %s", w.client, typed("Endpoint"))
 	for _, part := range parts {
-		w.Line("%s", part)
+		w.Line("%s%s", typed(part.name), part.arguments)
 	}
 	w.Line("}\n")
 
@@ -74,40 +72,7 @@ func (w writer) declare(group, accessor string) {
 	w.Line("func (c *%s) %s(%s) %s {", group, accessor, parameter, w.client)
 	w.Line("e := %s[%s](c.rest, %s, %s)\nreturn %s{\ne,", typed("Bind"), w.object, w.resource, argument, w.client)
 	for _, part := range parts {
-		w.Line("%s(e),", part)
+		w.Line("%s%s(e),", typed(part.name), part.arguments)
 	}
 	w.Line("}\n}\n")
-}
-
-// parts returns the types from clientset/typed that give the kind its verbs.
-func (w writer) parts() []string {
-	var parts []string
-	add := func(wanted bool, name, arguments string) {
-		if wanted {
-			parts = append(parts, w.Qualify(typed(name))+arguments)
-		}
-	}
-	has := func(verb string) bool { return slices.Contains(w.kind.Verbs, verb) }
-	object := "[" + w.object + "]"
-	add(has("get"), "Getter", object)
-	if has("list") {
-		list := cmp.Or(w.Qualify(w.kind.List), w.Qualify(typed("List"))+object)
-		add(true, "Lister", fmt.Sprintf("[%s, *%s]", w.object, list))
-	}
-	add(has("watch"), "Watcher", object)
-	add(has("create"), "Creator", object)
-	add(has("update"), "Updater", object)
-	add(has("patch"), "Patcher", object)
-	add(has("delete"), "Deleter", "")
-	add(has("deletecollection"), "CollectionDeleter", "")
-	add(w.hasPart("status"), "Status", object)
-	add(w.hasPart("scale"), "Scaler", "")
-	return parts
-}
-
-// hasPart reports whether status or scale has all the verbs that its part needs.
-func (w writer) hasPart(subresource string) bool {
-	return !slices.ContainsFunc(api.SubresourceVerbs(), func(verb string) bool {
-		return !slices.Contains(w.kind.Subresources[subresource], verb)
-	})
 }

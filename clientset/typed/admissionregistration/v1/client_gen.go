@@ -23,6 +23,15 @@ var MutatingAdmissionPolicyResource = typed.Resource{
 }
 
 // MutatingAdmissionPolicyClient is the client for mutatingadmissionpolicies.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type MutatingAdmissionPolicyClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1.MutatingAdmissionPolicy]
@@ -57,6 +66,15 @@ var MutatingAdmissionPolicyBindingResource = typed.Resource{
 }
 
 // MutatingAdmissionPolicyBindingClient is the client for mutatingadmissionpolicybindings.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type MutatingAdmissionPolicyBindingClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1.MutatingAdmissionPolicyBinding]
@@ -91,6 +109,15 @@ var MutatingWebhookConfigurationResource = typed.Resource{
 }
 
 // MutatingWebhookConfigurationClient is the client for mutatingwebhookconfigurations.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type MutatingWebhookConfigurationClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1.MutatingWebhookConfiguration]
@@ -125,6 +152,16 @@ var ValidatingAdmissionPolicyResource = typed.Resource{
 }
 
 // ValidatingAdmissionPolicyClient is the client for validatingadmissionpolicies.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ValidatingAdmissionPolicyClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1.ValidatingAdmissionPolicy]
@@ -161,6 +198,15 @@ var ValidatingAdmissionPolicyBindingResource = typed.Resource{
 }
 
 // ValidatingAdmissionPolicyBindingClient is the client for validatingadmissionpolicybindings.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ValidatingAdmissionPolicyBindingClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1.ValidatingAdmissionPolicyBinding]
@@ -195,6 +241,15 @@ var ValidatingWebhookConfigurationResource = typed.Resource{
 }
 
 // ValidatingWebhookConfigurationClient is the client for validatingwebhookconfigurations.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ValidatingWebhookConfigurationClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1.ValidatingWebhookConfiguration]

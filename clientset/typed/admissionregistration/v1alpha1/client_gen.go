@@ -23,6 +23,15 @@ var MutatingAdmissionPolicyResource = typed.Resource{
 }
 
 // MutatingAdmissionPolicyClient is the client for mutatingadmissionpolicies.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type MutatingAdmissionPolicyClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1alpha1.MutatingAdmissionPolicy]
@@ -57,6 +66,15 @@ var MutatingAdmissionPolicyBindingResource = typed.Resource{
 }
 
 // MutatingAdmissionPolicyBindingClient is the client for mutatingadmissionpolicybindings.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type MutatingAdmissionPolicyBindingClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*admissionregistrationv1alpha1.MutatingAdmissionPolicyBinding]

@@ -23,6 +23,15 @@ var ControllerRevisionResource = typed.Resource{
 }
 
 // ControllerRevisionClient is the client for controllerrevisions.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ControllerRevisionClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*appsv1.ControllerRevision]
@@ -57,6 +66,16 @@ var DaemonSetResource = typed.Resource{
 }
 
 // DaemonSetClient is the client for daemonsets.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type DaemonSetClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*appsv1.DaemonSet]
@@ -93,6 +112,17 @@ var DeploymentResource = typed.Resource{
 }
 
 // DeploymentClient is the client for deployments.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
+//   - [typed.Scaler.GetScale], [typed.Scaler.UpdateScale], [typed.Scaler.PatchScale], [typed.Scaler.ApplyScale]
 type DeploymentClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*appsv1.Deployment]
@@ -131,6 +161,17 @@ var ReplicaSetResource = typed.Resource{
 }
 
 // ReplicaSetClient is the client for replicasets.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
+//   - [typed.Scaler.GetScale], [typed.Scaler.UpdateScale], [typed.Scaler.PatchScale], [typed.Scaler.ApplyScale]
 type ReplicaSetClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*appsv1.ReplicaSet]
@@ -169,6 +210,17 @@ var StatefulSetResource = typed.Resource{
 }
 
 // StatefulSetClient is the client for statefulsets.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
+//   - [typed.Scaler.GetScale], [typed.Scaler.UpdateScale], [typed.Scaler.PatchScale], [typed.Scaler.ApplyScale]
 type StatefulSetClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*appsv1.StatefulSet]

@@ -23,6 +23,8 @@ var SelfSubjectReviewResource = typed.Resource{
 }
 
 // SelfSubjectReviewClient is the client for selfsubjectreviews.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Creator.Create]
 type SelfSubjectReviewClient struct {
 	endpoint typed.Endpoint
 	typed.Creator[*authenticationv1.SelfSubjectReview]
@@ -43,6 +45,8 @@ var TokenReviewResource = typed.Resource{
 }
 
 // TokenReviewClient is the client for tokenreviews.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Creator.Create]
 type TokenReviewClient struct {
 	endpoint typed.Endpoint
 	typed.Creator[*authenticationv1.TokenReview]

@@ -23,6 +23,8 @@ var LocalSubjectAccessReviewResource = typed.Resource{
 }
 
 // LocalSubjectAccessReviewClient is the client for localsubjectaccessreviews.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Creator.Create]
 type LocalSubjectAccessReviewClient struct {
 	endpoint typed.Endpoint
 	typed.Creator[*authorizationv1.LocalSubjectAccessReview]
@@ -43,6 +45,8 @@ var SelfSubjectAccessReviewResource = typed.Resource{
 }
 
 // SelfSubjectAccessReviewClient is the client for selfsubjectaccessreviews.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Creator.Create]
 type SelfSubjectAccessReviewClient struct {
 	endpoint typed.Endpoint
 	typed.Creator[*authorizationv1.SelfSubjectAccessReview]
@@ -63,6 +67,8 @@ var SelfSubjectRulesReviewResource = typed.Resource{
 }
 
 // SelfSubjectRulesReviewClient is the client for selfsubjectrulesreviews.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Creator.Create]
 type SelfSubjectRulesReviewClient struct {
 	endpoint typed.Endpoint
 	typed.Creator[*authorizationv1.SelfSubjectRulesReview]
@@ -83,6 +89,8 @@ var SubjectAccessReviewResource = typed.Resource{
 }
 
 // SubjectAccessReviewClient is the client for subjectaccessreviews.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Creator.Create]
 type SubjectAccessReviewClient struct {
 	endpoint typed.Endpoint
 	typed.Creator[*authorizationv1.SubjectAccessReview]

@@ -23,6 +23,16 @@ var HorizontalPodAutoscalerResource = typed.Resource{
 }
 
 // HorizontalPodAutoscalerClient is the client for horizontalpodautoscalers.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type HorizontalPodAutoscalerClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*autoscalingv2.HorizontalPodAutoscaler]

@@ -25,6 +25,16 @@ var CertificateSigningRequestResource = typed.Resource{
 }
 
 // CertificateSigningRequestClient is the client for certificatesigningrequests.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type CertificateSigningRequestClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*certificatesv1.CertificateSigningRequest]
@@ -73,6 +83,15 @@ var ClusterTrustBundleResource = typed.Resource{
 }
 
 // ClusterTrustBundleClient is the client for clustertrustbundles.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ClusterTrustBundleClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*certificatesv1.ClusterTrustBundle]
@@ -107,6 +126,16 @@ var PodCertificateRequestResource = typed.Resource{
 }
 
 // PodCertificateRequestClient is the client for podcertificaterequests.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type PodCertificateRequestClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*certificatesv1.PodCertificateRequest]

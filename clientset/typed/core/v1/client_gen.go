@@ -28,6 +28,8 @@ var BindingResource = typed.Resource{
 }
 
 // BindingClient is the client for bindings.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Creator.Create]
 type BindingClient struct {
 	endpoint typed.Endpoint
 	typed.Creator[*corev1.Binding]
@@ -48,6 +50,9 @@ var ComponentStatusResource = typed.Resource{
 }
 
 // ComponentStatusClient is the client for componentstatuses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
 type ComponentStatusClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.ComponentStatus]
@@ -70,6 +75,15 @@ var ConfigMapResource = typed.Resource{
 }
 
 // ConfigMapClient is the client for configmaps.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ConfigMapClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.ConfigMap]
@@ -104,6 +118,15 @@ var EndpointsResource = typed.Resource{
 }
 
 // EndpointsClient is the client for endpoints.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type EndpointsClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.Endpoints]
@@ -138,6 +161,15 @@ var EventResource = typed.Resource{
 }
 
 // EventClient is the client for events.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type EventClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.Event]
@@ -172,6 +204,15 @@ var LimitRangeResource = typed.Resource{
 }
 
 // LimitRangeClient is the client for limitranges.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type LimitRangeClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.LimitRange]
@@ -206,6 +247,15 @@ var NamespaceResource = typed.Resource{
 }
 
 // NamespaceClient is the client for namespaces.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type NamespaceClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.Namespace]
@@ -250,6 +300,16 @@ var NodeResource = typed.Resource{
 }
 
 // NodeClient is the client for nodes.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type NodeClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.Node]
@@ -286,6 +346,16 @@ var PersistentVolumeClaimResource = typed.Resource{
 }
 
 // PersistentVolumeClaimClient is the client for persistentvolumeclaims.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type PersistentVolumeClaimClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.PersistentVolumeClaim]
@@ -322,6 +392,16 @@ var PersistentVolumeResource = typed.Resource{
 }
 
 // PersistentVolumeClient is the client for persistentvolumes.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type PersistentVolumeClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.PersistentVolume]
@@ -358,6 +438,16 @@ var PodResource = typed.Resource{
 }
 
 // PodClient is the client for pods.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type PodClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.Pod]
@@ -441,6 +531,15 @@ var PodTemplateResource = typed.Resource{
 }
 
 // PodTemplateClient is the client for podtemplates.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type PodTemplateClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.PodTemplate]
@@ -475,6 +574,17 @@ var ReplicationControllerResource = typed.Resource{
 }
 
 // ReplicationControllerClient is the client for replicationcontrollers.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
+//   - [typed.Scaler.GetScale], [typed.Scaler.UpdateScale], [typed.Scaler.PatchScale], [typed.Scaler.ApplyScale]
 type ReplicationControllerClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.ReplicationController]
@@ -513,6 +623,16 @@ var ResourceQuotaResource = typed.Resource{
 }
 
 // ResourceQuotaClient is the client for resourcequotas.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ResourceQuotaClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.ResourceQuota]
@@ -549,6 +669,15 @@ var SecretResource = typed.Resource{
 }
 
 // SecretClient is the client for secrets.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type SecretClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.Secret]
@@ -583,6 +712,15 @@ var ServiceAccountResource = typed.Resource{
 }
 
 // ServiceAccountClient is the client for serviceaccounts.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ServiceAccountClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.ServiceAccount]
@@ -623,6 +761,16 @@ var ServiceResource = typed.Resource{
 }
 
 // ServiceClient is the client for services.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ServiceClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*corev1.Service]

@@ -23,6 +23,15 @@ var EndpointSliceResource = typed.Resource{
 }
 
 // EndpointSliceClient is the client for endpointslices.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type EndpointSliceClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*discoveryv1beta1.EndpointSlice]

@@ -24,6 +24,15 @@ var ClusterResource = typed.Resource{
 }
 
 // ClusterClient is the client for clusters.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ClusterClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*federationv1beta1.Cluster]

@@ -23,6 +23,16 @@ var EvictionRequestResource = typed.Resource{
 }
 
 // EvictionRequestClient is the client for evictionrequests.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type EvictionRequestClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*lifecyclev1alpha1.EvictionRequest]
@@ -59,6 +69,16 @@ var EvictionResource = typed.Resource{
 }
 
 // EvictionClient is the client for evictions.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type EvictionClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*lifecyclev1alpha1.Eviction]

@@ -23,6 +23,15 @@ var RuntimeClassResource = typed.Resource{
 }
 
 // RuntimeClassClient is the client for runtimeclasses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type RuntimeClassClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*nodev1.RuntimeClass]

@@ -24,6 +24,16 @@ var PodDisruptionBudgetResource = typed.Resource{
 }
 
 // PodDisruptionBudgetClient is the client for poddisruptionbudgets.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type PodDisruptionBudgetClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*policyv1beta1.PodDisruptionBudget]
@@ -60,6 +70,15 @@ var PodSecurityPolicyResource = typed.Resource{
 }
 
 // PodSecurityPolicyClient is the client for podsecuritypolicies.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type PodSecurityPolicyClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*policyv1beta12.PodSecurityPolicy]

@@ -23,6 +23,15 @@ var ClusterRoleBindingResource = typed.Resource{
 }
 
 // ClusterRoleBindingClient is the client for clusterrolebindings.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ClusterRoleBindingClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*rbacv1alpha1.ClusterRoleBinding]
@@ -57,6 +66,15 @@ var ClusterRoleResource = typed.Resource{
 }
 
 // ClusterRoleClient is the client for clusterroles.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ClusterRoleClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*rbacv1alpha1.ClusterRole]
@@ -91,6 +109,15 @@ var RoleBindingResource = typed.Resource{
 }
 
 // RoleBindingClient is the client for rolebindings.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type RoleBindingClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*rbacv1alpha1.RoleBinding]
@@ -125,6 +152,15 @@ var RoleResource = typed.Resource{
 }
 
 // RoleClient is the client for roles.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type RoleClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*rbacv1alpha1.Role]

@@ -23,6 +23,15 @@ var DeviceClassResource = typed.Resource{
 }
 
 // DeviceClassClient is the client for deviceclasses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type DeviceClassClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1.DeviceClass]
@@ -57,6 +66,16 @@ var DeviceTaintRuleResource = typed.Resource{
 }
 
 // DeviceTaintRuleClient is the client for devicetaintrules.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type DeviceTaintRuleClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1.DeviceTaintRule]
@@ -93,6 +112,16 @@ var ResourceClaimResource = typed.Resource{
 }
 
 // ResourceClaimClient is the client for resourceclaims.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ResourceClaimClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1.ResourceClaim]
@@ -129,6 +158,15 @@ var ResourceClaimTemplateResource = typed.Resource{
 }
 
 // ResourceClaimTemplateClient is the client for resourceclaimtemplates.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ResourceClaimTemplateClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1.ResourceClaimTemplate]
@@ -163,6 +201,15 @@ var ResourceSliceResource = typed.Resource{
 }
 
 // ResourceSliceClient is the client for resourceslices.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ResourceSliceClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1.ResourceSlice]

@@ -23,6 +23,16 @@ var DeviceTaintRuleResource = typed.Resource{
 }
 
 // DeviceTaintRuleClient is the client for devicetaintrules.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type DeviceTaintRuleClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1alpha3.DeviceTaintRule]
@@ -59,6 +69,16 @@ var ResourcePoolStatusRequestResource = typed.Resource{
 }
 
 // ResourcePoolStatusRequestClient is the client for resourcepoolstatusrequests.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ResourcePoolStatusRequestClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1alpha3.ResourcePoolStatusRequest]

@@ -23,6 +23,15 @@ var DeviceClassResource = typed.Resource{
 }
 
 // DeviceClassClient is the client for deviceclasses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type DeviceClassClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1beta1.DeviceClass]
@@ -57,6 +66,16 @@ var ResourceClaimResource = typed.Resource{
 }
 
 // ResourceClaimClient is the client for resourceclaims.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ResourceClaimClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1beta1.ResourceClaim]
@@ -93,6 +112,15 @@ var ResourceClaimTemplateResource = typed.Resource{
 }
 
 // ResourceClaimTemplateClient is the client for resourceclaimtemplates.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ResourceClaimTemplateClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1beta1.ResourceClaimTemplate]
@@ -127,6 +155,15 @@ var ResourceSliceResource = typed.Resource{
 }
 
 // ResourceSliceClient is the client for resourceslices.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type ResourceSliceClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*resourcev1beta1.ResourceSlice]

@@ -22,6 +22,15 @@ var PriorityClassResource = typed.Resource{
 }
 
 // PriorityClassClient is the client for priorityclasses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type PriorityClassClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*schedulingv1alpha1.PriorityClass]

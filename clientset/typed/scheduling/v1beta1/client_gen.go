@@ -23,6 +23,16 @@ var PodGroupResource = typed.Resource{
 }
 
 // PodGroupClient is the client for podgroups.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type PodGroupClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*schedulingv1beta1.PodGroup]
@@ -59,6 +69,15 @@ var WorkloadResource = typed.Resource{
 }
 
 // WorkloadClient is the client for workloads.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type WorkloadClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*schedulingv1beta1.Workload]

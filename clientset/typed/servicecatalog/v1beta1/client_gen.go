@@ -22,6 +22,16 @@ var ClusterServiceBrokerResource = typed.Resource{
 }
 
 // ClusterServiceBrokerClient is the client for clusterservicebrokers.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ClusterServiceBrokerClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*servicecatalogv1beta1.ClusterServiceBroker]
@@ -58,6 +68,16 @@ var ClusterServiceClassResource = typed.Resource{
 }
 
 // ClusterServiceClassClient is the client for clusterserviceclasses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ClusterServiceClassClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*servicecatalogv1beta1.ClusterServiceClass]
@@ -94,6 +114,16 @@ var ClusterServicePlanResource = typed.Resource{
 }
 
 // ClusterServicePlanClient is the client for clusterserviceplans.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ClusterServicePlanClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*servicecatalogv1beta1.ClusterServicePlan]
@@ -130,6 +160,16 @@ var ServiceBindingResource = typed.Resource{
 }
 
 // ServiceBindingClient is the client for servicebindings.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ServiceBindingClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*servicecatalogv1beta1.ServiceBinding]
@@ -166,6 +206,16 @@ var ServiceBrokerResource = typed.Resource{
 }
 
 // ServiceBrokerClient is the client for servicebrokers.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ServiceBrokerClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*servicecatalogv1beta1.ServiceBroker]
@@ -202,6 +252,16 @@ var ServiceInstanceResource = typed.Resource{
 }
 
 // ServiceInstanceClient is the client for serviceinstances.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type ServiceInstanceClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*servicecatalogv1beta1.ServiceInstance]

@@ -23,6 +23,15 @@ var CSIDriverResource = typed.Resource{
 }
 
 // CSIDriverClient is the client for csidrivers.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type CSIDriverClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1.CSIDriver]
@@ -57,6 +66,16 @@ var CSINodeResource = typed.Resource{
 }
 
 // CSINodeClient is the client for csinodes.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type CSINodeClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1.CSINode]
@@ -93,6 +112,15 @@ var CSIStorageCapacityResource = typed.Resource{
 }
 
 // CSIStorageCapacityClient is the client for csistoragecapacities.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type CSIStorageCapacityClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1.CSIStorageCapacity]
@@ -127,6 +155,15 @@ var StorageClassResource = typed.Resource{
 }
 
 // StorageClassClient is the client for storageclasses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type StorageClassClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1.StorageClass]
@@ -161,6 +198,16 @@ var VolumeAttachmentResource = typed.Resource{
 }
 
 // VolumeAttachmentClient is the client for volumeattachments.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
+//   - [typed.Status.GetStatus], [typed.Status.UpdateStatus], [typed.Status.ModifyStatus], [typed.Status.ApplyStatus]
 type VolumeAttachmentClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1.VolumeAttachment]
@@ -197,6 +244,15 @@ var VolumeAttributesClassResource = typed.Resource{
 }
 
 // VolumeAttributesClassClient is the client for volumeattributesclasses.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type VolumeAttributesClassClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1.VolumeAttributesClass]

@@ -23,6 +23,15 @@ var CSIStorageCapacityResource = typed.Resource{
 }
 
 // CSIStorageCapacityClient is the client for csistoragecapacities.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type CSIStorageCapacityClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1alpha1.CSIStorageCapacity]
@@ -57,6 +66,15 @@ var VolumeAttachmentResource = typed.Resource{
 }
 
 // VolumeAttachmentClient is the client for volumeattachments.
+// It has these methods, besides any that are declared on it:
+//   - [typed.Getter.Get]
+//   - [typed.Lister.List], [typed.Lister.All]
+//   - [typed.Watcher.Watch], [typed.Watcher.WaitFor], [typed.Watcher.WaitGone], [typed.Watcher.Collection]
+//   - [typed.Creator.Create]
+//   - [typed.Updater.Update], [typed.Updater.Modify]
+//   - [typed.Patcher.Patch], [typed.Patcher.Apply]
+//   - [typed.Deleter.Delete]
+//   - [typed.CollectionDeleter.DeleteCollection]
 type VolumeAttachmentClient struct {
 	endpoint typed.Endpoint
 	typed.Getter[*storagev1alpha1.VolumeAttachment]
