@@ -2,11 +2,11 @@ package rest
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"strings"
 	"sync"
@@ -35,22 +35,11 @@ func (c *call) receive(req *http.Request, resp *http.Response) error {
 		return nil
 	}
 	defer resp.Body.Close()
-	data, err := readLimited(resp, min(maxErrorBytes, sealed.Of(c.client).MaxObjectBytes))
+	data, err := codec.ReadLimited(new(bytes.Buffer), resp.Body, min(maxErrorBytes, sealed.Of(c.client).MaxObjectBytes))
 	if err != nil {
 		return fmt.Errorf("%w: %w", replyError(req, resp, nil), err)
 	}
 	return replyError(req, resp, data)
-}
-
-func readLimited(resp *http.Response, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(resp.Body, min(int64(limit), math.MaxInt64-1)+1))
-	if len(data) > limit {
-		return nil, codec.TooLarge(limit)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return data, nil
 }
 
 // body is a reply as it arrives. Close may be called during a Read, and ends it.

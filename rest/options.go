@@ -141,7 +141,10 @@ type ApplyOptions struct {
 	FieldValidation string
 	// Zero lists the JSON paths of fields to send although their Go value is
 	// zero, such as "spec.paused".
-	Zero   []string
+	Zero []string
+	// Only lists the JSON paths of the fields to send, in the manner of Zero.
+	// The rest of the object is left out, apart from its kind and name.
+	Only   []string
 	Pretty bool
 }
 

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/sealed"
 )
 
@@ -80,7 +81,7 @@ func (c *Client) Read(ctx context.Context, r Request) ([]byte, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	return readLimited(resp, sealed.Of(c).MaxObjectBytes)
+	return codec.ReadLimited(new(bytes.Buffer), resp.Body, sealed.Of(c).MaxObjectBytes)
 }
 
 // RoundTrip makes the client an [http.RoundTripper] for addresses from

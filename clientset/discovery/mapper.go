@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -134,7 +135,7 @@ func (s survey) candidates(q query, matches matcher) []typed.Resource {
 
 func choose(candidates []typed.Resource) (typed.Resource, error) {
 	first := candidates[0]
-	if len(candidates) == 1 || !strings.Contains(first.Group, ".") || strings.HasSuffix(first.Group, ".k8s.io") {
+	if len(candidates) == 1 || apigroup.Official(first.Group) {
 		return first, nil
 	}
 	names := make([]string, len(candidates))

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -27,7 +27,7 @@ const (
 )
 
 func stageOf(kind schema.GroupKind) stage {
-	if strings.Contains(kind.Group, ".") && !strings.HasSuffix(kind.Group, ".k8s.io") {
+	if !apigroup.BuiltIn(kind.Group) {
 		return customKinds
 	}
 	switch kind.Kind {

@@ -57,9 +57,6 @@ func (c TableClient) List(ctx context.Context, opts rest.ListOptions) (*metav1.T
 	return table, c.endpoint.Explain("list a table of", "", err)
 }
 
-// tablePage keeps each reply of a long table under the client's size limit.
-const tablePage = 500
-
 func (c TableClient) list(ctx context.Context, opts rest.ListOptions) (*metav1.Table, error) {
 	path, err := c.endpoint.CollectionPath()
 	switch {
@@ -70,21 +67,24 @@ func (c TableClient) list(ctx context.Context, opts rest.ListOptions) (*metav1.T
 	case opts.Limit != 0 || opts.Continue != "":
 		return c.read(ctx, "list", path, opts.Query())
 	}
-	opts.Limit = tablePage
-	table, err := c.read(ctx, "list", path, opts.Query())
-	opts.ResourceVersion, opts.ResourceVersionMatch = "", "" // the token holds the version
-	for err == nil && table.Continue != "" {
-		opts.Continue = table.Continue
-		var page *metav1.Table
-		if page, err = c.read(ctx, "list", path, opts.Query()); err != nil {
-			return nil, err
+	opts.Limit = verbs.PageSize // keeps each reply under the client's size limit
+	var table *metav1.Table
+	_, err = verbs.EachPage(opts, func(opts rest.ListOptions) (metav1.ListMeta, error) {
+		page, err := c.read(ctx, "list", path, opts.Query())
+		switch {
+		case err != nil:
+			return metav1.ListMeta{}, err
+		case table == nil:
+			table = page
+		default:
+			table.ListMeta, table.Rows = page.ListMeta, append(table.Rows, page.Rows...)
 		}
-		if page.Continue == opts.Continue {
-			return nil, errors.New("the server repeats its continue token")
-		}
-		table.ListMeta, table.Rows = page.ListMeta, append(table.Rows, page.Rows...)
+		return page.ListMeta, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return table, err
+	return table, nil
 }
 
 func (c TableClient) read(ctx context.Context, verb, path string, options url.Values) (*metav1.Table, error) {

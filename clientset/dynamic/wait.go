@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -98,7 +98,7 @@ func (c *Client) awaitReady(ctx context.Context, r *Result, expectStatus bool, p
 // reportsConditions reports whether a resource has a CRD with a status that may
 // hold conditions. A new object has no status, so it cannot tell that itself.
 func (c *Client) reportsConditions(ctx context.Context, r typed.Resource) bool {
-	if !strings.Contains(r.Group, ".") {
+	if apigroup.BuiltIn(r.Group) {
 		return false
 	}
 	crd, err := c.Resource(crdResource).Get(ctx, r.GroupResource().String(), rest.GetOptions{})

@@ -54,20 +54,6 @@ func bind(client *rest.Client, r Resource, namespace string, t reflect.Type) End
 	return Endpoint{verbs.New(client, verbs.Resource(r), namespace, codec.TypeOf(t))}
 }
 
-// REST returns the client that the endpoint's requests go through.
-func (e Endpoint) REST() *rest.Client { return e.e.Client }
-
-// Path returns the escaped path of the named object or of a subresource, for a
-// request through [rest.Client]. It refuses a name that would address
-// something else.
-func (e Endpoint) Path(name string, subresource ...string) (string, error) {
-	return e.e.Sub(subresource...).ObjectPath(name)
-}
-
-// Explain puts what was tried in front of an error, unless that is nil, as in
-// `exec in pods "web-0" in namespace "web": …`.
-func (e Endpoint) Explain(verb, name string, err error) error { return e.e.Explain(verb, name, err) }
-
 // as gives a verb's result its static type back.
 func as[T Object](obj codec.Object, err error) (T, error) {
 	typed, _ := obj.(T)

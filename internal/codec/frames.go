@@ -1,9 +1,11 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 )
 
 const (
@@ -11,6 +13,8 @@ const (
 	// A buffer grows to this size while the source keeps filling it, and beyond
 	// only for a frame that needs it.
 	maxReadAhead = 128 << 10
+	// A frame that claims more than this gets its room as its bytes arrive.
+	maxUnproven = 32 << 20
 )
 
 // frames reads a stream into one buffer and hands out pieces of it.
@@ -53,8 +57,9 @@ func (f *frames) frame(size uint64) ([]byte, error) {
 func (f *frames) fill(n int) error {
 	size := max(len(f.buffer), minBuffer)
 	switch {
-	case n > size:
-		size = n + n/8
+	case n > size && (size < maxUnproven || f.filled):
+		size = min(n, max(2*size, maxUnproven))
+		size += size / 8
 	case f.filled && size < maxReadAhead:
 		size *= 2
 	case size > maxReadAhead*2 && n > binary.MaxVarintLen64 && n < size/4:
@@ -86,6 +91,20 @@ func unexpected(err error) error {
 		return io.ErrUnexpectedEOF
 	}
 	return err
+}
+
+// ReadLimited reads all of source into an empty buffer, and returns its bytes.
+// More than limit bytes are ErrTooLarge.
+func ReadLimited(into *bytes.Buffer, source io.Reader, limit int) ([]byte, error) {
+	_, err := into.ReadFrom(io.LimitReader(source, min(int64(limit), math.MaxInt64-1)+1))
+	switch {
+	case into.Len() > limit:
+		*into = bytes.Buffer{} // too large to keep in a pool
+		return nil, TooLarge(limit)
+	case err != nil:
+		return nil, err
+	}
+	return into.Bytes(), nil
 }
 
 // rationed stops a JSON decoder from buffering more than one object's worth.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -34,7 +35,7 @@ func ReadList(contentType string, body io.Reader, limit int, visit func(Wire) er
 		meta, err := readProtobufList(&frames{source: body, limit: limit}, visit)
 		return meta, unexpected(err)
 	case media == MediaYAML:
-		data, err := io.ReadAll(&rationed{source: body, limit: limit * maxYAMLListObjects, left: limit * maxYAMLListObjects})
+		data, err := ReadLimited(new(bytes.Buffer), body, min(limit, math.MaxInt/maxYAMLListObjects)*maxYAMLListObjects)
 		if err != nil {
 			return metav1.ListMeta{}, err
 		}

@@ -29,6 +29,7 @@ type Type struct {
 	goType  reflect.Type // the struct
 	message func() *pb.Message
 	json    func() jsonOptions
+	err     func() error
 }
 
 var types sync.Map // of reflect.Type to *Type
@@ -43,15 +44,16 @@ func TypeOf(pointer reflect.Type) *Type {
 		goType:  goType,
 		message: sync.OnceValue(func() *pb.Message { return protobufForm(goType) }),
 		json:    sync.OnceValue(func() jsonOptions { return jsonOptionsFor(goType) }),
+		err:     sync.OnceValue(func() error { return checkType(goType) }),
 	})
 	return t.(*Type)
 }
 
-// protobufForm trusts only the tags of types that are tested against their
-// servers. Other projects' tags often describe gRPC messages, or nothing.
+// protobufForm trusts the protobuf tags of Kubernetes' own types, and of those
+// whose TypeMeta has the tag skiff:"protobuf". Other projects' tags often
+// describe gRPC messages, or nothing.
 func protobufForm(t reflect.Type) *pb.Message {
-	trusted := builtIn(t) || t == metadataType || strings.HasPrefix(t.PkgPath(), "github.com/kubeskiff/skiff/apis/")
-	if !trusted {
+	if !builtIn(t) && t != metadataType && !declaresProtobuf(t) {
 		return nil
 	}
 	message, err := pb.Describe(t)
@@ -59,6 +61,14 @@ func protobufForm(t reflect.Type) *pb.Message {
 		return nil
 	}
 	return message
+}
+
+func declaresProtobuf(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	typeMeta, _ := t.FieldByName("TypeMeta")
+	return len(typeMeta.Index) == 1 && typeMeta.Tag.Get("skiff") == "protobuf"
 }
 
 var metadataType = reflect.TypeFor[metav1.PartialObjectMetadata]()
@@ -73,6 +83,9 @@ func (t *Type) MetadataOnly() bool { return t.goType == metadataType }
 
 // Unstructured reports whether the type is unstructured.Unstructured.
 func (t *Type) Unstructured() bool { return t.goType == reflect.TypeFor[unstructured.Unstructured]() }
+
+// Err says why objects of the type cannot be read or written, or is nil.
+func (t *Type) Err() error { return t.err() }
 
 // Protobuf reports whether the type has a protobuf form.
 func (t *Type) Protobuf() bool { return t.message() != nil }

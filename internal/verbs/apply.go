@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/internal/verbs/prune"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -33,7 +33,7 @@ func (e *Endpoint) Apply(ctx context.Context, obj codec.Object, opts rest.ApplyO
 		path, err = e.ObjectPath(name)
 	}
 	if err == nil {
-		body, err = e.applyBody(obj, opts)
+		body, err = e.ApplyBody(obj, opts)
 	}
 	if err != nil {
 		return nil, e.Explain("apply", name, err)
@@ -47,7 +47,8 @@ func (e *Endpoint) Apply(ctx context.Context, obj codec.Object, opts rest.ApplyO
 	return applied, err
 }
 
-func (e *Endpoint) applyBody(obj codec.Object, opts rest.ApplyOptions) ([]byte, error) {
+// ApplyBody returns the JSON that Apply sends for obj. Equal arguments give equal bytes.
+func (e *Endpoint) ApplyBody(obj codec.Object, opts rest.ApplyOptions) ([]byte, error) {
 	switch {
 	case opts.FieldManager == "":
 		return nil, errNoManager
@@ -60,19 +61,8 @@ func (e *Endpoint) applyBody(obj codec.Object, opts rest.ApplyOptions) ([]byte, 
 // pruneRule tells kinds that a server decodes into Go types from custom ones.
 // The first kind have a protobuf form, or a group that no CRD may have.
 func (e *Endpoint) pruneRule() prune.Rule {
-	if e.Type.Protobuf() || !strings.Contains(e.Kind.Group, ".") || builtInGroup(e.Kind.Group) {
+	if e.Type.Protobuf() || apigroup.BuiltIn(e.Kind.Group) {
 		return prune.ZeroValues
 	}
 	return prune.Tags
-}
-
-// builtInGroup lists the groups with a dot in which kube-apiserver itself
-// stores objects. The suffix does not tell: CRDs use k8s.io too.
-func builtInGroup(group string) bool {
-	switch name, ok := strings.CutSuffix(group, ".k8s.io"); name {
-	case "admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "discovery", "events",
-		"flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage":
-		return ok
-	}
-	return false
 }

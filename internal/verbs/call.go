@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -29,30 +28,22 @@ func (e *Endpoint) call(ctx context.Context, r rest.Request, use func(w codec.Wi
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buffer)
 	buffer.Reset()
-	if err = readBody(buffer, resp.Body, sealed.Of(e.Client).MaxObjectBytes); err == nil {
-		var (
-			w    codec.Wire
-			kind string
-		)
-		if w, kind, err = codec.Unwrap(resp.Header.Get("Content-Type"), buffer.Bytes()); err == nil {
-			return use(w, kind)
-		}
-	}
-	if r.Method != http.MethodGet {
+	w, kind, err := e.readReply(buffer, resp)
+	switch {
+	case err == nil:
+		return use(w, kind)
+	case r.Method != http.MethodGet:
 		return fmt.Errorf("%w: %w", rest.ErrOutcomeUnknown, err)
 	}
 	return err
 }
 
-func readBody(into *bytes.Buffer, body io.Reader, limit int) error {
-	if _, err := into.ReadFrom(io.LimitReader(body, int64(limit)+1)); err != nil {
-		return fmt.Errorf("read the reply: %w", err)
+func (e *Endpoint) readReply(buffer *bytes.Buffer, resp *http.Response) (w codec.Wire, kind string, err error) {
+	body, err := codec.ReadLimited(buffer, resp.Body, sealed.Of(e.Client).MaxObjectBytes)
+	if err != nil {
+		return codec.Wire{}, "", fmt.Errorf("read the reply: %w", err)
 	}
-	if into.Len() > limit {
-		*into = bytes.Buffer{} // too large to keep in the pool
-		return codec.TooLarge(limit)
-	}
-	return nil
+	return codec.Unwrap(resp.Header.Get("Content-Type"), body)
 }
 
 // object sends a request and decodes its reply.

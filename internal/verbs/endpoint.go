@@ -12,6 +12,7 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/ledger"
 	"github.com/kubeskiff/skiff/internal/transport/sealed"
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -89,6 +90,10 @@ func (e *Endpoint) ObjectPath(name string) (string, error) {
 }
 
 func (e *Endpoint) path(verb, name string) (string, error) {
+	// Every verb starts here, so none sends a request for a type that cannot work.
+	if e.Type != nil && e.Type.Err() != nil {
+		return "", e.Type.Err()
+	}
 	var (
 		path strings.Builder
 		err  error
@@ -213,12 +218,10 @@ func (e *Endpoint) accept(reply shape) []string {
 // bodyMedia chooses the encoding of a request. Protobuf goes only where it is
 // known to be understood: a custom resource's handler panics on it.
 func (e *Endpoint) bodyMedia() string {
-	group := e.Resource.Group
-	mayBeBuiltIn := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 	switch setting := sealed.Of(e.Client).ContentType; {
 	case setting == codec.MediaJSON || setting == codec.MediaYAML:
 		return setting
-	case !mayBeBuiltIn || !e.Type.Protobuf():
+	case !apigroup.BuiltIn(e.Resource.Group) || !e.Type.Protobuf():
 		return codec.MediaJSON
 	case e.Type.BuiltIn() || setting == codec.MediaProtobuf:
 		return codec.MediaProtobuf

@@ -55,7 +55,7 @@ func (e *Endpoint) All(ctx context.Context, opts rest.ListOptions, yield func(co
 		opts.Limit = PageSize
 	}
 	var ahead spool
-	_, err := eachPage(opts, func(opts rest.ListOptions) (metav1.ListMeta, error) {
+	_, err := EachPage(opts, func(opts rest.ListOptions) (metav1.ListMeta, error) {
 		r, err := e.listRequest(opts)
 		if err != nil {
 			return metav1.ListMeta{}, err
@@ -113,7 +113,7 @@ func Undecodable(id codec.Identity, err error) error {
 // snapshot expires on the way, it calls restart and takes a new one.
 func (e *Endpoint) Collect(ctx context.Context, opts rest.ListOptions, restart func(), visit func(codec.Wire) error) (metav1.ListMeta, error) {
 	for restarts := 0; ; restarts++ {
-		meta, err := eachPage(opts, func(opts rest.ListOptions) (metav1.ListMeta, error) { return e.Page(ctx, opts, visit) })
+		meta, err := EachPage(opts, func(opts rest.ListOptions) (metav1.ListMeta, error) { return e.Page(ctx, opts, visit) })
 		if !errors.Is(err, errSnapshotExpired) || restarts == maxListRestarts {
 			return meta, err
 		}
@@ -123,17 +123,19 @@ func (e *Endpoint) Collect(ctx context.Context, opts rest.ListOptions, restart f
 
 var errSnapshotExpired = errors.New("the snapshot expired between pages, so the list must start again")
 
-// eachPage follows continue tokens, and returns the last page's metadata.
-func eachPage(opts rest.ListOptions, read func(rest.ListOptions) (metav1.ListMeta, error)) (metav1.ListMeta, error) {
+// EachPage follows continue tokens, and returns the last page's metadata.
+func EachPage(opts rest.ListOptions, read func(rest.ListOptions) (metav1.ListMeta, error)) (metav1.ListMeta, error) {
+	followed := map[string]bool{}
 	for {
+		followed[opts.Continue] = true
 		meta, err := read(opts)
 		switch {
 		case opts.Continue != "" && failure.Expired(err):
 			return meta, fmt.Errorf("%w: %w", errSnapshotExpired, err)
 		case err != nil || meta.Continue == "":
 			return meta, err
-		case meta.Continue == opts.Continue:
-			return meta, errors.New("the server keeps sending the same page")
+		case followed[meta.Continue]:
+			return meta, errors.New("the server sent the same continue token twice, so the list would never end")
 		}
 		// The token carries the version, and the server refuses both.
 		opts.Continue, opts.ResourceVersion, opts.ResourceVersionMatch = meta.Continue, "", ""

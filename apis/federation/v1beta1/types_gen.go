@@ -10,7 +10,7 @@ import (
 
 // Cluster is an API object.
 type Cluster struct {
-	metav1.TypeMeta   `json:",inline"`
+	metav1.TypeMeta   `json:",inline" skiff:"protobuf"`
 	metav1.ObjectMeta `json:"metadata,omitzero" protobuf:"bytes,1,opt,name=metadata"`
 
 	Spec   ClusterSpec   `json:"spec,omitzero" protobuf:"bytes,2,opt,name=spec"`

@@ -87,7 +87,11 @@ func declareStruct(f *source.File, t *model.Type) {
 	}
 	f.Line("type %s struct {", t.Name)
 	if t.Kind != nil {
-		f.Line("%s `json:\",inline\"`", meta("TypeMeta"))
+		speaks := ""
+		if t.Kind.MetadataNumber != 0 {
+			speaks = ` skiff:"protobuf"`
+		}
+		f.Line("%s `json:\",inline\"%s`", meta("TypeMeta"), speaks)
 		f.Line("%s `json:\"metadata,omitzero\"%s`\n", meta("ObjectMeta"), protobufTag("bytes", t.Kind.MetadataNumber, "opt", "metadata"))
 	}
 	for i, field := range t.Fields {

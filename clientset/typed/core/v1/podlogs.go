@@ -16,13 +16,13 @@ import (
 // ends while the container runs, the error is [rest.ErrInterrupted], unless
 // opts.Resume has it reopened. Telling these apart takes permission to get the pod.
 func (c PodClient) Logs(ctx context.Context, name string, opts rest.LogOptions) (io.ReadCloser, error) {
-	explain := func(err error) error { return c.endpoint.Explain("read the log of", name, err) }
-	path, err := c.endpoint.Path(name, "log")
+	explain := func(err error) error { return c.pods().Explain("read the log of", name, err) }
+	path, err := c.pods().Sub("log").ObjectPath(name)
 	if err != nil {
 		return nil, explain(err)
 	}
 	return podlog.Open(ctx, podlog.Source{
-		Client:  c.endpoint.REST(),
+		Client:  c.pods().Client,
 		Path:    path,
 		Pod:     func(ctx context.Context) (*corev1.Pod, error) { return c.Get(ctx, name, rest.GetOptions{}) },
 		Explain: explain,
@@ -31,5 +31,5 @@ func (c PodClient) Logs(ctx context.Context, name string, opts rest.LogOptions) 
 }
 
 func (c PodClient) warn(ctx context.Context, message string, err error) {
-	c.endpoint.REST().Logger().WarnContext(ctx, message, "error", err)
+	c.pods().Client.Logger().WarnContext(ctx, message, "error", err)
 }

@@ -15,21 +15,21 @@ import (
 //
 // Ending ctx disconnects, but Kubernetes does not stop the command.
 func (c PodClient) Exec(ctx context.Context, name string, opts rest.ExecOptions) error {
-	path, err := c.endpoint.Path(name, "exec")
+	path, err := c.pods().Sub("exec").ObjectPath(name)
 	if err == nil {
-		err = podstream.Exec(ctx, c.endpoint.REST(), path, opts)
+		err = podstream.Exec(ctx, c.pods().Client, path, opts)
 	}
-	return c.endpoint.Explain("exec in", name, err)
+	return c.pods().Explain("exec in", name, err)
 }
 
 // Attach connects to a container's main process until that ends, or ctx does. Its
 // errors are those of [PodClient.Exec], but most runtimes report no exit code here.
 func (c PodClient) Attach(ctx context.Context, name string, opts rest.AttachOptions) error {
-	path, err := c.endpoint.Path(name, "attach")
+	path, err := c.pods().Sub("attach").ObjectPath(name)
 	if err == nil {
-		err = podstream.Attach(ctx, c.endpoint.REST(), path, opts)
+		err = podstream.Attach(ctx, c.pods().Client, path, opts)
 	}
-	return c.endpoint.Explain("attach to", name, err)
+	return c.pods().Explain("attach to", name, err)
 }
 
 // Dial connects to a TCP port of the pod by port-forwarding. As with [net.Dialer],
@@ -40,11 +40,11 @@ func (c PodClient) Attach(ctx context.Context, name string, opts rest.AttachOpti
 // [rest.ErrInterrupted]. That is also how a port on which nothing listens shows,
 // because the node tries it only after Dial has returned.
 func (c PodClient) Dial(ctx context.Context, name string, port int) (conn net.Conn, err error) {
-	path, err := c.endpoint.Path(name, "portforward")
+	path, err := c.pods().Sub("portforward").ObjectPath(name)
 	if err == nil {
-		conn, err = podstream.Dial(ctx, c.endpoint.REST(), path, port, podstream.Addr(name+":"+strconv.Itoa(port)))
+		conn, err = podstream.Dial(ctx, c.pods().Client, path, port, podstream.Addr(name+":"+strconv.Itoa(port)))
 	}
-	return conn, c.endpoint.Explain(forwardTo(port), name, err)
+	return conn, c.pods().Explain(forwardTo(port), name, err)
 }
 
 // PortForward connects each connection that listener accepts to a TCP port of the
@@ -54,12 +54,12 @@ func (c PodClient) Dial(ctx context.Context, name string, port int) (conn net.Co
 // connection finds that the pod is gone or forbidden.
 func (c PodClient) PortForward(ctx context.Context, name string, port int, listener net.Listener) error {
 	defer listener.Close()
-	explain := func(err error) error { return c.endpoint.Explain(forwardTo(port), name, err) }
-	path, err := c.endpoint.Path(name, "portforward")
+	explain := func(err error) error { return c.pods().Explain(forwardTo(port), name, err) }
+	path, err := c.pods().Sub("portforward").ObjectPath(name)
 	if err != nil {
 		return explain(err)
 	}
-	return explain(podstream.Forward(ctx, c.endpoint.REST(), path, port, listener, func(err error) {
+	return explain(podstream.Forward(ctx, c.pods().Client, path, port, listener, func(err error) {
 		c.warn(ctx, "a forwarded connection failed", explain(err))
 	}))
 }
@@ -84,12 +84,12 @@ func (c PodClient) CopyFrom(ctx context.Context, name, remotePath, localPath str
 }
 
 func (c PodClient) copy(ctx context.Context, verb, name string, opts rest.CopyOptions, run func(podstream.Copier) error) error {
-	path, err := c.endpoint.Path(name, "exec")
+	path, err := c.pods().Sub("exec").ObjectPath(name)
 	if err == nil {
 		err = run(podstream.Copier{
-			Client: c.endpoint.REST(), Path: path, Container: opts.Container,
-			Skipped: func(err error) { c.warn(ctx, "a file was left out of a copy", c.endpoint.Explain(verb, name, err)) },
+			Client: c.pods().Client, Path: path, Container: opts.Container,
+			Skipped: func(err error) { c.warn(ctx, "a file was left out of a copy", c.pods().Explain(verb, name, err)) },
 		})
 	}
-	return c.endpoint.Explain(verb, name, err)
+	return c.pods().Explain(verb, name, err)
 }

@@ -1,6 +1,4 @@
-// Package skew tests updates from Go types that are older than the server. It is
-// under apis because only there are a type's protobuf tags trusted.
-package skew
+package verbs_test
 
 import (
 	"net/http"
@@ -23,7 +21,7 @@ import (
 
 // deployment has few of a Deployment's fields.
 type deployment struct {
-	metav1.TypeMeta   `json:",inline"`
+	metav1.TypeMeta   `json:",inline" skiff:"protobuf"`
 	metav1.ObjectMeta `json:"metadata" protobuf:"bytes,1,opt,name=metadata"`
 
 	Spec struct {
