@@ -30,7 +30,7 @@ const linkerFlags = "-s -w" +
 
 const progressInterval = 15 * time.Second
 
-// controlPlane is the module that builds both programs. Its files end in .txt
+// controlPlane is the module that builds the programs. Its files end in .txt
 // because Go leaves a folder with a go.mod out of the enclosing module.
 //
 //go:embed controlplane
@@ -45,27 +45,34 @@ var controlPlane embed.FS
 // [Launch] calls Build by itself. Call it ahead to keep the first build out of a
 // test's time limit.
 func Build(ctx context.Context, progress io.Writer) (string, error) {
+	return build(ctx, progress, Options{}.programs())
+}
+
+// BuildAll is [Build], and also puts kube-controller-manager in the folder, for
+// [Options.ControllerManager].
+func BuildAll(ctx context.Context, progress io.Writer) (string, error) {
+	return build(ctx, progress, Options{ControllerManager: true}.programs())
+}
+
+func build(ctx context.Context, progress io.Writer, programs []string) (_ string, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("build %s (or set %s to a folder that has them): %w", enumerate(programs), assetsVariable, err)
+		}
+	}()
 	if progress == nil {
 		progress = os.Stderr
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", buildError(err)
+		return "", err
 	}
 	source, err := fs.Sub(controlPlane, "controlplane")
 	if err != nil {
-		return "", buildError(err)
+		return "", err
 	}
 	b := builder{source: source, cache: filepath.Join(cache, "skiff", "testcluster"), progress: progress}
-	dir, err := b.ensure(ctx)
-	if err != nil {
-		return "", buildError(err)
-	}
-	return dir, nil
-}
-
-func buildError(err error) error {
-	return fmt.Errorf("build kube-apiserver and etcd (or set %s to a folder that has them): %w", assetsVariable, err)
+	return b.ensure(ctx, programs)
 }
 
 // A builder builds the commands of one module, once.
@@ -75,15 +82,15 @@ type builder struct {
 	progress io.Writer
 }
 
-// ensure returns the folder of binaries. It appears by one rename, so if it
-// exists it is complete.
-func (b builder) ensure(ctx context.Context) (string, error) {
+// ensure returns the folder of binaries, with the programs in it. Each appears by
+// one rename, so if it exists it is complete.
+func (b builder) ensure(ctx context.Context, programs []string) (string, error) {
 	files, digest, err := b.readSource()
 	if err != nil {
 		return "", err
 	}
 	dir := filepath.Join(b.cache, fmt.Sprintf("%s-%s-%s-%x", Version, runtime.GOOS, runtime.GOARCH, digest[:6]))
-	if checkAssets(dir) == nil {
+	if len(missingFrom(dir, programs)) == 0 {
 		return dir, nil
 	}
 	lock, err := b.lock(ctx)
@@ -91,10 +98,10 @@ func (b builder) ensure(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	if checkAssets(dir) == nil {
-		return dir, nil
+	if missing := missingFrom(dir, programs); len(missing) > 0 {
+		err = b.build(ctx, files, missing, dir)
 	}
-	return dir, b.build(ctx, files, dir)
+	return dir, err
 }
 
 // readSource returns the module's files by their real names, and a digest of
@@ -127,7 +134,7 @@ func (b builder) lock(ctx context.Context) (io.Closer, error) {
 		}
 		if time.Since(reported) > progressInterval {
 			reported = time.Now()
-			b.report("waiting for another process to build kube-apiserver and etcd")
+			b.report("waiting for another process to build the control plane")
 		}
 		if err := pause(ctx); err != nil {
 			return nil, fmt.Errorf("wait for another process's build: %w", err)
@@ -136,9 +143,9 @@ func (b builder) lock(ctx context.Context) (io.Closer, error) {
 }
 
 // build runs under the lock, so whatever it finds half done was abandoned.
-func (b builder) build(ctx context.Context, files map[string][]byte, dir string) error {
+func (b builder) build(ctx context.Context, files map[string][]byte, programs []string, dir string) error {
 	const prefix = "build-"
-	for _, abandoned := range append(foldersWithPrefix(b.cache, prefix), dir) {
+	for _, abandoned := range foldersWithPrefix(b.cache, prefix) {
 		if err := os.RemoveAll(abandoned); err != nil {
 			return err
 		}
@@ -153,15 +160,18 @@ func (b builder) build(ctx context.Context, files map[string][]byte, dir string)
 		return err
 	}
 
-	b.report("building kube-apiserver %s and etcd into %s; this happens once and takes a few minutes", Version, dir)
+	b.report("building %s into %s; this happens once and takes a few minutes", enumerate(programs), dir)
 	cmd := exec.Command("go", "build", "-v", "-mod=readonly", "-buildvcs=false", "-ldflags", linkerFlags,
-		"-o", bin+string(filepath.Separator), "./...")
+		"-o", bin+string(filepath.Separator))
+	for _, program := range programs {
+		cmd.Args = append(cmd.Args, "./"+program)
+	}
 	cmd.Dir = module
 	cmd.Env = append(cmd.Environ(), "GOWORK=off", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOTMPDIR="+work)
 	if err := b.run(ctx, cmd, work); err != nil {
 		return err
 	}
-	return os.Rename(bin, dir)
+	return moveFiles(bin, dir)
 }
 
 // run runs "go build -v", which prints a line for each download and package.

@@ -12,13 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+var basics = Options{}.programs()
+
 // tinyModule has commands of the right names that build in a moment.
 func tinyModule(body string) fstest.MapFS {
 	main := &fstest.MapFile{Data: []byte("package main\nfunc main() {" + body + "}")}
 	return fstest.MapFS{
-		"go.mod.txt":                 {Data: []byte("module tiny\ngo 1.26\n")},
-		"etcd/main.go.txt":           main,
-		"kube-apiserver/main.go.txt": main,
+		"go.mod.txt":                          {Data: []byte("module tiny\ngo 1.26\n")},
+		"kube-controller-manager/main.go.txt": main,
+		"etcd/main.go.txt":                    main,
+		"kube-apiserver/main.go.txt":          main,
 	}
 }
 
@@ -28,9 +31,9 @@ func TestConcurrentCallersShareOneBuild(t *testing.T) {
 	var callers sync.WaitGroup
 	for i := range progress {
 		callers.Go(func() {
-			dir, err := builder{tinyModule(""), cache, &progress[i]}.ensure(t.Context())
+			dir, err := builder{tinyModule(""), cache, &progress[i]}.ensure(t.Context(), basics)
 			assert.NoError(t, err)
-			assert.NoError(t, checkAssets(dir))
+			assert.Empty(t, missingFrom(dir, basics))
 		})
 	}
 	callers.Wait()
@@ -39,14 +42,27 @@ func TestConcurrentCallersShareOneBuild(t *testing.T) {
 	require.Len(t, foldersWithPrefix(cache, ""), 1)
 }
 
+func TestControllerManagerIsBuiltOnlyWhenAskedFor(t *testing.T) {
+	var progress strings.Builder
+	b, all := builder{tinyModule(""), t.TempDir(), &progress}, Options{ControllerManager: true}.programs()
+	dir, err := b.ensure(t.Context(), basics)
+	require.NoError(t, err)
+	require.Equal(t, []string{controllerManagerProgram}, missingFrom(dir, all))
+
+	_, err = b.ensure(t.Context(), all)
+	require.NoError(t, err)
+	require.Empty(t, missingFrom(dir, all))
+	require.Contains(t, progress.String(), "building kube-controller-manager into")
+}
+
 func TestFailedBuildsLeaveNothing(t *testing.T) {
 	cache := t.TempDir()
-	_, err := builder{tinyModule("missing()"), cache, io.Discard}.ensure(t.Context())
+	_, err := builder{tinyModule("missing()"), cache, io.Discard}.ensure(t.Context(), basics)
 	require.ErrorContains(t, err, "undefined: missing")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err = builder{tinyModule(""), cache, io.Discard}.ensure(ctx)
+	_, err = builder{tinyModule(""), cache, io.Discard}.ensure(ctx, basics)
 	require.ErrorIs(t, err, context.Canceled)
 
 	require.Empty(t, foldersWithPrefix(cache, ""))

@@ -22,15 +22,31 @@ const assetsVariable = "KUBEBUILDER_ASSETS"
 // Options configures [Launch]. The zero value runs Kubernetes [Version].
 type Options struct {
 	// Assets is a folder that holds kube-apiserver and etcd. When empty it is
-	// $KUBEBUILDER_ASSETS, or else the result of [Build].
+	// $KUBEBUILDER_ASSETS, or else the result of [Build]. With ControllerManager
+	// it must also hold kube-controller-manager.
 	Assets string
 
 	// APIServerFlags follow the default flags, so they override those that take
 	// one value and add to those that take a list.
 	APIServerFlags []string
 
+	// ControllerManager also runs kube-controller-manager: garbage is collected,
+	// namespaces are emptied, workloads make pods and claims are bound. There is
+	// still no scheduler and no kubelet, so a pod's status is the test's to write.
+	ControllerManager bool
+
+	// ControllerManagerFlags follow its default flags, as APIServerFlags do.
+	ControllerManagerFlags []string
+
 	// Progress receives the progress of a first build. Nil means standard error.
 	Progress io.Writer
+}
+
+func (o Options) programs() []string {
+	if o.ControllerManager {
+		return []string{apiServerProgram, etcdProgram, controllerManagerProgram}
+	}
+	return []string{apiServerProgram, etcdProgram}
 }
 
 // Cluster is a running control plane. It is safe for concurrent use.
@@ -39,12 +55,14 @@ type Cluster struct {
 	dir       string
 	token     string // the administrator's
 	authority *identity
+	secrets   map[string][]byte // the files of credentials, by name
 	freePort  func() (string, error)
 
-	mu        sync.Mutex // serializes Restart and Close, and guards the processes
-	lock      io.Closer  // on dir; nil once stopped
-	etcd      *server
-	apiServer *server
+	mu                sync.Mutex // serializes Restart and Close, and guards the processes
+	lock              io.Closer  // on dir; nil once stopped
+	etcd              *server
+	apiServer         *server
+	controllerManager *server // nil unless asked for
 }
 
 // Launch starts a control plane and returns when it is ready. The context covers
@@ -62,39 +80,71 @@ func launch(ctx context.Context, opts Options, freePort func() (string, error)) 
 	if c.assets, err = findAssets(ctx, opts); err != nil {
 		return nil, err
 	}
-	if c.dir, c.lock, err = claimFolder(); err != nil {
+	if err := c.issueCredentials(); err != nil {
 		return nil, err
+	}
+	return c, c.open(ctx, opts)
+}
+
+// open starts the programs in a new folder, or leaves nothing. It starts no etcd
+// if c has one already.
+func (c *Cluster) open(ctx context.Context, opts Options) (err error) {
+	if c.dir, c.lock, err = claimFolder(); err != nil {
+		return err
 	}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.Close())
 		}
 	}()
-	if err := c.writeCredentials(); err != nil {
-		return nil, err
+	if err := writeFiles(c.dir, c.secrets); err != nil {
+		return err
 	}
-	c.etcd, c.apiServer = c.newEtcd(), c.newAPIServer(slices.Clone(opts.APIServerFlags))
-	for _, s := range []*server{c.etcd, c.apiServer} {
-		if err := c.start(ctx, s); err != nil {
-			return nil, err
+	if c.etcd == nil {
+		c.etcd = c.newEtcd()
+		if err := c.start(ctx, c.etcd); err != nil {
+			return err
 		}
 	}
-	return c, c.writeKubeconfig()
+	c.apiServer = c.newAPIServer(slices.Clone(opts.APIServerFlags))
+	if err := c.start(ctx, c.apiServer); err != nil {
+		return err
+	}
+	if err := c.writeKubeconfig(); err != nil || !opts.ControllerManager {
+		return err
+	}
+	c.controllerManager = c.newControllerManager(opts.ControllerManagerFlags)
+	return c.start(ctx, c.controllerManager)
 }
 
 func findAssets(ctx context.Context, opts Options) (string, error) {
 	dir := cmp.Or(opts.Assets, os.Getenv(assetsVariable))
 	if dir == "" {
-		return Build(ctx, opts.Progress)
+		return build(ctx, opts.Progress, opts.programs())
 	}
 	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = checkAssets(dir)
-	}
 	if err != nil {
-		return "", fmt.Errorf("Options.Assets or %s must name a folder with kube-apiserver and etcd: %w", assetsVariable, err)
+		return "", err
+	}
+	if missing := missingFrom(dir, opts.programs()); len(missing) > 0 {
+		return "", fmt.Errorf("Options.Assets or %s must name a folder with %s, but %s lacks %s; without either they are built",
+			assetsVariable, enumerate(opts.programs()), dir, enumerate(missing))
 	}
 	return dir, nil
+}
+
+// AddAPIServer starts one more API server over c's etcd, as in a highly available
+// cluster. It takes the same credentials as c, but not c's extra flags. The result
+// stands for that server alone: Restart and Close leave c running. Close it before c.
+func (c *Cluster) AddAPIServer(ctx context.Context, flags ...string) (*Cluster, error) {
+	peer := &Cluster{
+		assets: c.assets, token: c.token, authority: c.authority, secrets: c.secrets, freePort: c.freePort,
+		etcd: &server{scheme: c.etcd.scheme, port: c.etcd.port}, // it has no process to stop
+	}
+	if err := peer.open(ctx, Options{APIServerFlags: flags}); err != nil {
+		return nil, fmt.Errorf("testcluster: %w", err)
+	}
+	return peer, nil
 }
 
 // Config returns a new config with an administrator's bearer token.
@@ -142,13 +192,14 @@ func (c *Cluster) Restart(ctx context.Context) error {
 	return nil
 }
 
-// Close ends both programs and removes their data. Later calls do nothing.
+// Close ends the programs and removes their data. Later calls do nothing.
 func (c *Cluster) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lock == nil {
 		return nil
 	}
+	c.controllerManager.stop()
 	c.apiServer.stop()
 	c.etcd.stop()
 	err := errors.Join(c.lock.Close(), os.RemoveAll(c.dir))
@@ -158,7 +209,7 @@ func (c *Cluster) Close() error {
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
 
-func (c *Cluster) writeCredentials() (err error) {
+func (c *Cluster) issueCredentials() (err error) {
 	if c.authority, err = newAuthority(); err != nil {
 		return err
 	}
@@ -170,13 +221,14 @@ func (c *Cluster) writeCredentials() (err error) {
 	if err != nil {
 		return err
 	}
-	return writeFiles(c.dir, map[string][]byte{
+	c.secrets = map[string][]byte{
 		tokensFile:     []byte(c.token + ",admin,admin,system:masters\n"),
 		caFile:         c.authority.certPEM,
 		servingFile:    serving.certPEM,
 		servingKeyFile: serving.keyPEM,
 		signingKeyFile: signer.keyPEM,
-	})
+	}
+	return nil
 }
 
 const kubeconfigFormat = `apiVersion: v1

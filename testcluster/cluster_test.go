@@ -1,15 +1,19 @@
 package testcluster
 
 import (
+	"encoding/json"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -83,6 +87,20 @@ func TestCluster(t *testing.T) {
 		require.NoError(t, err)
 	})
 
+	t.Run("shares its data and credentials with an added server", func(t *testing.T) {
+		peer, err := c.AddAPIServer(t.Context())
+		require.NoError(t, err)
+		viaPeer := c.Config()
+		viaPeer.Host = peer.Config().Host
+		require.NotEqual(t, admin.Host, viaPeer.Host)
+		_, err = send(t, viaPeer, http.MethodPost, "/api/v1/namespaces", `{"metadata": {"name": "shared"}}`)
+		require.NoError(t, err)
+		require.NoError(t, peer.Close())
+		require.False(t, listening(viaPeer.Host))
+		_, err = send(t, admin, http.MethodGet, "/api/v1/namespaces/shared", "")
+		require.NoError(t, err)
+	})
+
 	t.Run("leaves nothing after Close", func(t *testing.T) {
 		require.NoError(t, c.Close())
 		require.NoDirExists(t, c.dir)
@@ -90,6 +108,38 @@ func TestCluster(t *testing.T) {
 		require.False(t, listening(c.EtcdURL()))
 		require.ErrorContains(t, c.Restart(t.Context()), "after Close")
 	})
+}
+
+func TestControllersCollectGarbageAndNamespaces(t *testing.T) {
+	c, err := Launch(t.Context(), Options{ControllerManager: true})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, c.Close()) })
+	do := func(method, path, body string) string {
+		reply, err := send(t, c.Config(), method, path, body)
+		require.NoError(t, err)
+		return reply
+	}
+	awaitGone := func(path string) {
+		require.Eventually(t, func() bool {
+			_, err := send(t, c.Config(), http.MethodGet, path, "")
+			return apierrors.IsNotFound(err)
+		}, 3*time.Minute, 100*time.Millisecond, path)
+	}
+
+	const namespace, configMaps = "/api/v1/namespaces/shop", "/api/v1/namespaces/shop/configmaps"
+	do(http.MethodPost, "/api/v1/namespaces", `{"metadata": {"name": "shop"}}`)
+	var owner metav1.PartialObjectMetadata
+	require.NoError(t, json.Unmarshal([]byte(do(http.MethodPost, configMaps, `{"metadata": {"name": "owner"}}`)), &owner))
+	do(http.MethodPost, configMaps, fmt.Sprintf(`{"metadata": {"name": "child", "ownerReferences": [
+		{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": %q}]}}`, owner.UID))
+
+	do(http.MethodDelete, configMaps+"/owner", "")
+	awaitGone(configMaps + "/child")
+	do(http.MethodDelete, namespace, "")
+	awaitGone(namespace)
+
+	require.NoError(t, c.Close())
+	require.False(t, listening(c.controllerManager.url()))
 }
 
 func TestLaunchTriesOtherPortsWhenOneIsTaken(t *testing.T) {

@@ -69,15 +69,34 @@ func writeFiles(dir string, files map[string][]byte) error {
 	return nil
 }
 
-// checkAssets reports whether dir holds both programs.
-func checkAssets(dir string) error {
-	for _, name := range []string{apiServerProgram, etcdProgram} {
-		if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
+// moveFiles moves each file of one folder to another, which it makes if need be.
+func moveFiles(from, to string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(to, 0o755); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := os.Rename(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// missingFrom returns the programs that cannot be run from dir.
+func missingFrom(dir string, programs []string) (missing []string) {
+	for _, name := range programs {
+		if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+func enumerate(programs []string) string { return strings.Join(programs, " and ") }
 
 // tail returns the last lines of a log, for an error message.
 func tail(path string) string {

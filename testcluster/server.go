@@ -22,9 +22,10 @@ import (
 )
 
 const (
-	apiServerProgram = "kube-apiserver"
-	etcdProgram      = "etcd"
-	loopback         = "127.0.0.1"
+	apiServerProgram         = "kube-apiserver"
+	controllerManagerProgram = "kube-controller-manager"
+	etcdProgram              = "etcd"
+	loopback                 = "127.0.0.1"
 
 	// A start takes seconds; the limit leaves room for a crowded machine.
 	startTimeout = 4 * time.Minute
@@ -33,7 +34,7 @@ const (
 
 var errPortTaken = errors.New("its port is taken")
 
-// A server is one of the two programs of a cluster.
+// A server is one of the programs of a cluster.
 type server struct {
 	program string
 	scheme  string
@@ -97,7 +98,7 @@ func (c *Cluster) newAPIServer(extraFlags []string) *server {
 				"--allow-privileged",
 				// Endpoints cannot hold a loopback address.
 				"--endpoint-reconciler-type=none",
-				// No controller makes the accounts that this plugin demands.
+				// It refuses pods until a controller has made their account.
 				"--disable-admission-plugins=ServiceAccount",
 			}, extraFlags...)
 		},
@@ -109,6 +110,38 @@ func (c *Cluster) newAPIServer(extraFlags []string) *server {
 				}
 			}
 			return nil
+		},
+	}
+}
+
+func (c *Cluster) newControllerManager(extraFlags []string) *server {
+	return &server{
+		program: controllerManagerProgram,
+		scheme:  "https",
+		flags: func(port string) []string {
+			return append([]string{
+				"--kubeconfig=" + c.Kubeconfig(),
+				"--bind-address=" + loopback,
+				"--secure-port=" + port,
+				"--tls-cert-file=" + c.path(servingFile),
+				"--tls-private-key-file=" + c.path(servingKeyFile),
+				"--root-ca-file=" + c.path(caFile),
+				"--service-account-private-key-file=" + c.path(signingKeyFile),
+				"--flex-volume-plugin-dir=" + c.path("volume-plugins"),
+				"--leader-elect=false",
+				"--kube-api-qps=500",
+				"--kube-api-burst=500",
+				// No kubelet sends heartbeats, so it would evict the pods of every node.
+				"--controllers=*,-nodelifecycle",
+			}, extraFlags...)
+		},
+		ready: func(ctx context.Context, url string) error {
+			if _, err := c.probe(ctx, http.MethodGet, url+"/healthz", ""); err != nil {
+				return err
+			}
+			// It calls itself healthy before any controller runs.
+			_, err := c.probe(ctx, http.MethodGet, c.apiServer.url()+"/api/v1/namespaces/default/serviceaccounts/default", c.token)
+			return err
 		},
 	}
 }

@@ -1,8 +1,8 @@
 // Command testcluster runs a real kube-apiserver and etcd on loopback until it
 // is interrupted, and prints the path of their kubeconfig. Arguments after "--"
-// go to the API server.
+// go to the API server. With -controllers it also runs kube-controller-manager.
 //
-// With -build it only builds the two programs, if need be, and prints their
+// With -build it only builds the programs, if need be, and prints their
 // folder, which suits KUBEBUILDER_ASSETS.
 package main
 
@@ -18,25 +18,31 @@ import (
 )
 
 func main() {
-	buildOnly := flag.Bool("build", false, "only build kube-apiserver and etcd, and print their folder")
+	buildOnly := flag.Bool("build", false, "only build the programs, and print their folder")
+	controllers := flag.Bool("controllers", false, "also build and run kube-controller-manager")
 	flag.Parse()
-	if err := run(*buildOnly, flag.Args()); err != nil {
+	opts := testcluster.Options{ControllerManager: *controllers, APIServerFlags: flag.Args()}
+	if err := run(*buildOnly, opts); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(buildOnly bool, apiServerFlags []string) error {
+func run(buildOnly bool, opts testcluster.Options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if buildOnly {
-		dir, err := testcluster.Build(ctx, os.Stderr)
+		build := testcluster.Build
+		if opts.ControllerManager {
+			build = testcluster.BuildAll
+		}
+		dir, err := build(ctx, os.Stderr)
 		if err == nil {
 			fmt.Println(dir)
 		}
 		return err
 	}
-	cluster, err := testcluster.Launch(ctx, testcluster.Options{APIServerFlags: apiServerFlags})
+	cluster, err := testcluster.Launch(ctx, opts)
 	if err != nil {
 		return err
 	}

@@ -13,14 +13,20 @@ import (
 	"github.com/kubeskiff/skiff/testcluster"
 )
 
-// shared maps a folder of binaries ("" for the current release) to a function
-// that launches it once. The state is global because the test binary is its scope.
+// A flavor tells one shared cluster from another.
+type flavor struct {
+	assets      string // empty for the current release
+	controllers bool
+}
+
+// shared maps a flavor to a function that launches it once. The state is global
+// because the test binary is its scope.
 var shared sync.Map
 
-func sharedCluster(t testing.TB, assets string) *testcluster.Cluster {
+func sharedCluster(t testing.TB, f flavor) *testcluster.Cluster {
 	t.Helper()
-	launch, _ := shared.LoadOrStore(assets, sync.OnceValues(func() (*testcluster.Cluster, error) {
-		return testcluster.Launch(context.Background(), testcluster.Options{Assets: assets})
+	launch, _ := shared.LoadOrStore(f, sync.OnceValues(func() (*testcluster.Cluster, error) {
+		return testcluster.Launch(context.Background(), testcluster.Options{Assets: f.assets, ControllerManager: f.controllers})
 	}))
 	c, err := launch.(func() (*testcluster.Cluster, error))()
 	require.NoError(t, err)
@@ -30,7 +36,23 @@ func sharedCluster(t testing.TB, assets string) *testcluster.Cluster {
 // Cluster returns the shared cluster, for its users and its kubeconfig.
 func Cluster(t testing.TB) *testcluster.Cluster {
 	t.Helper()
-	return sharedCluster(t, "")
+	return sharedCluster(t, flavor{})
+}
+
+// WithControllers returns another shared cluster, where kube-controller-manager runs.
+func WithControllers(t testing.TB) *testcluster.Cluster {
+	t.Helper()
+	return sharedCluster(t, flavor{controllers: true})
+}
+
+// AddAPIServer starts one more API server over c's etcd, with c's credentials, and
+// stops it when the test ends.
+func AddAPIServer(t testing.TB, c *testcluster.Cluster, flags ...string) *testcluster.Cluster {
+	t.Helper()
+	peer, err := c.AddAPIServer(t.Context(), flags...)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, peer.Close()) })
+	return peer
 }
 
 // Config returns a new administrator's config for the shared server.
@@ -75,6 +97,6 @@ func EachVersion(t *testing.T, test func(t *testing.T, cfg *rest.Config)) {
 	t.Helper()
 	t.Run(testcluster.Version, func(t *testing.T) { test(t, Config(t)) })
 	for _, assets := range OldServers() {
-		t.Run(filepath.Base(assets), func(t *testing.T) { test(t, sharedCluster(t, assets).Config()) })
+		t.Run(filepath.Base(assets), func(t *testing.T) { test(t, sharedCluster(t, flavor{assets: assets}).Config()) })
 	}
 }
