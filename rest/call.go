@@ -1,10 +1,12 @@
 package rest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
@@ -35,6 +37,8 @@ type call struct {
 	delivered bool
 	// transient says whether that attempt failed in a way that may pass.
 	transient bool
+	// connecting is set while that attempt, a write, lacks a connection.
+	connecting atomic.Bool
 }
 
 func (c *Client) begin(ctx context.Context, verb, resource string) *call {
@@ -114,7 +118,7 @@ func (c *call) authenticate(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := c.send(req, used)
 	switch {
-	case err == nil && resp.StatusCode == http.StatusUnauthorized, isCertificateRefused(err):
+	case err == nil && c.refusesCredentials(req, resp), isCertificateRefused(err):
 		c.client.credentials.Reject(used)
 	case err != nil && c.ended() == nil:
 		// A failed handshake can look like any other broken connection.
@@ -146,6 +150,27 @@ func (c *call) authenticate(req *http.Request) (*http.Response, error) {
 	return c.send(req, renewed)
 }
 
+// refusesCredentials tells the API server's 401 from that of a pod behind its
+// proxy, which has seen the request and knows nothing of the credentials.
+func (c *call) refusesCredentials(req *http.Request, resp *http.Response) bool {
+	const maxStatusBytes = 4 << 10
+	switch {
+	case resp.StatusCode != http.StatusUnauthorized:
+		return false
+	case !c.client.addressed(req).isProxy():
+		return true
+	case passedAuthentication(resp) || resp.ContentLength <= 0 || resp.ContentLength > maxStatusBytes:
+		return false
+	}
+	data, _ := io.ReadAll(resp.Body) // the next Read repeats an error
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(data), resp.Body), resp.Body}
+	_, isStatus := decodeStatus(resp, data)
+	return isStatus
+}
+
 func (c *call) credentials() (*credential.Set, error) {
 	if err := c.ended(); err != nil {
 		return nil, err
@@ -160,16 +185,15 @@ func (c *call) credentials() (*credential.Set, error) {
 // send hands the transport a copy of req that has all its headers and its body.
 func (c *call) send(template *http.Request, set *credential.Set) (resp *http.Response, err error) {
 	ctx := template.Context()
-	var connecting *atomic.Bool
 	if !isRead(template.Method) {
 		// A write that fails before it has a connection was certainly not sent.
-		connecting = new(atomic.Bool)
-		ctx = httptrace.WithClientTrace(ctx, traceConnecting(connecting))
+		ctx = c.traceConnecting(ctx)
 	}
 	req := template.WithContext(ctx)
 	req.Header = c.header(template.Header, set)
 	if req.Body == nil && req.GetBody != nil {
-		if req.Body, err = req.GetBody(); err != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -182,7 +206,7 @@ func (c *call) send(template *http.Request, set *credential.Set) (resp *http.Res
 		c.attempt.Duration = time.Since(start)
 	}
 	if err != nil {
-		c.delivered = !neverSent(err) && (connecting == nil || !connecting.Load())
+		c.delivered = errors.Is(err, errReset) || !neverSent(err) && !c.connecting.Load()
 		why := c.ended()
 		c.transient = why == nil && isTransient(err)
 		return nil, connectionError(c.client.base.Host, cmp.Or(why, err))
@@ -197,11 +221,12 @@ func (c *call) send(template *http.Request, set *credential.Set) (resp *http.Res
 	return resp, nil
 }
 
-func traceConnecting(connecting *atomic.Bool) *httptrace.ClientTrace {
-	return &httptrace.ClientTrace{
-		GetConn: func(string) { connecting.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { connecting.Store(false) },
-	}
+func (c *call) traceConnecting(ctx context.Context) context.Context {
+	c.connecting.Store(false)
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { c.connecting.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { c.connecting.Store(false) },
+	})
 }
 
 // header makes a new map for each attempt, since a wrapped transport may add

@@ -103,10 +103,12 @@ func (c *Client) connect(config Config) (err error) {
 		config.Username = server.User.Username()
 		config.Password, _ = server.User.Password()
 	}
-	if c.header, err = config.header(); err != nil {
+	c.header, err = config.header()
+	if err != nil {
 		return err
 	}
-	if c.credentials, err = credential.NewSource(c.life, config.credentials(&c.base, c.Logger())); err != nil {
+	c.credentials, err = credential.NewSource(c.life, config.credentials(&c.base, c.Logger()))
+	if err != nil {
 		return err
 	}
 	c.transport = newTransport(c.life, &config, c.credentials)
@@ -145,7 +147,8 @@ func (c *Config) server() (*url.URL, error) {
 	}
 	if !strings.Contains(host, "://") {
 		scheme := "http://"
-		if c.inUse() || c.hasHeaderCredential() || strings.Contains(host, "@") {
+		mayAddCredentials := c.Transport != nil || c.HTTPClient != nil || c.WrapTransport != nil
+		if c.inUse() || c.hasHeaderCredential() || mayAddCredentials || strings.Contains(host, "@") {
 			scheme = "https://"
 		}
 		host = scheme + host

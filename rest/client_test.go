@@ -50,7 +50,7 @@ func TestHostForms(t *testing.T) {
 		{"https://cluster.test/", "", "https://cluster.test/api"},
 		{"https://cluster.test/k8s/c-1?x=1#y", "", "https://cluster.test/k8s/c-1/api"},
 		{"https://cluster.test/a%2Fb%20c/", "", "https://cluster.test/a%2Fb%20c/api"},
-		{"localhost:8001", "", "http://localhost:8001/api"},
+		{"localhost:8001", "", "https://localhost:8001/api"},
 		{"cluster.test:6443", "token", "https://cluster.test:6443/api"},
 		{"fd00::1", "token", "https://[fd00::1]/api"},
 		{"me:pw@cluster.test", "", "https://cluster.test/api"},
@@ -87,4 +87,19 @@ func TestEscapedTextStaysOneSegment(t *testing.T) {
 		require.Equal(t, 3, strings.Count(u.EscapedPath(), "/"))
 		require.Equal(t, url.Values{"q": {name}}, u.Query())
 	})
+}
+
+func TestABareHostMeansHTTPSWhereATransportMayAddCredentials(t *testing.T) {
+	for want, configs := range map[string][]rest.Config{
+		"https": {
+			{Host: "127.0.0.1:6443", HTTPClient: &http.Client{}},
+			{Host: "127.0.0.1:6443", Transport: &http.Transport{}},
+			{Host: "127.0.0.1:6443", WrapTransport: func(next http.RoundTripper) http.RoundTripper { return next }},
+		},
+		"http": {{Host: "127.0.0.1:8001"}, {Host: "http://127.0.0.1:8001", HTTPClient: &http.Client{}}},
+	} {
+		for _, config := range configs {
+			require.Equal(t, want, clustertest.ClientFor(t, &config).URL("/", nil).Scheme, config)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 )
 
@@ -21,7 +22,8 @@ const (
 // required. Printing, logging or marshalling a Config hides its credentials.
 type Config struct {
 	// Host is the server's URL, which may have a path prefix. A bare host:port
-	// means HTTPS if there is any credential or TLS setting, and HTTP otherwise.
+	// means HTTPS, unless there is no credential, no TLS setting, and no transport
+	// of the caller's, which might add either.
 	Host string
 	// Namespace is the default namespace of the kubeconfig or pod. It is for
 	// the caller to pass on: clients do not apply it by themselves.
@@ -113,6 +115,10 @@ type TLSClientConfig struct {
 }
 
 func (c TLSClientConfig) hasCA() bool { return c.CAFile != "" || len(c.CAData) > 0 }
+
+func (c TLSClientConfig) allowsHTTP2() bool {
+	return len(c.NextProtos) == 0 || slices.Contains(c.NextProtos, "h2")
+}
 
 func (c TLSClientConfig) inUse() bool {
 	return c.Insecure || c.ServerName != "" || c.hasCA() || c.CertFile != "" || len(c.CertData) > 0

@@ -14,27 +14,27 @@ import (
 	"unicode"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
 // Errors to test for with [errors.Is].
 var (
 	// ErrClosed ends the calls and streams of a client that has been closed.
-	ErrClosed = errors.New("the client is closed")
+	ErrClosed = failure.ErrClosed
 	// ErrOutcomeUnknown marks a failed write that the server may have carried
-	// out all the same. The client never repeats such a write.
+	// out all the same, in whole or in part. The client never repeats such a write.
 	ErrOutcomeUnknown = errors.New("the outcome is unknown")
 	// ErrTooLarge marks a reply, list item or watch event that is longer than
 	// [Config.MaxObjectBytes].
 	ErrTooLarge = codec.ErrTooLarge
 	// ErrNotServed marks a 404 for a whole resource, as opposed to one object.
-	// Such an error also satisfies apierrors.IsNotFound.
+	// A request's error then also satisfies apierrors.IsNotFound and, unless it
+	// is plainly a gateway's, meta.IsNoMatchError.
 	ErrNotServed = errors.New("the server does not serve this resource")
 )
 
@@ -56,7 +56,7 @@ func connectionError(host string, err error) error {
 	case isCertificateRefused(err):
 		advice = "; the server refused the client certificate"
 	case isNotTLS(err):
-		advice = "; the server does not speak TLS on this port"
+		advice = "; the server does not speak TLS on this port; for plain HTTP, start Host with http://"
 	}
 	return fmt.Errorf("no reply from %s: %w%s", host, err, advice)
 }
@@ -69,7 +69,7 @@ func replyError(req *http.Request, resp *http.Response, data []byte) error {
 	if !isStatus {
 		status = apierrors.NewGenericServerResponse(resp.StatusCode, req.Method, schema.GroupResource{}, "", "", 0, true).ErrStatus
 		// A proxy's page may quote the request.
-		if confidential && len(data) > 0 && req.ContentLength > 0 {
+		if confidential && len(data) > 0 && req.ContentLength > 0 && !bytes.HasPrefix(data, []byte(filterFailure)) {
 			data = []byte(redacted)
 		}
 		status.Message = describeReply(resp, scrubToken(string(data), authorization))
@@ -87,37 +87,57 @@ func replyError(req *http.Request, resp *http.Response, data []byte) error {
 	err := &apierrors.StatusError{ErrStatus: status}
 	switch {
 	case resp.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("%w; the credentials are missing, expired or for another cluster", err)
-	case resp.StatusCode == http.StatusNotFound && (!isStatus || namesNoObject(status)):
-		if strings.Contains(req.URL.Path, "/apis/") && !isHTML(resp, string(data)) {
-			return fmt.Errorf("%w; is its CRD installed? (%w)", ErrNotServed, err)
-		}
-		return fmt.Errorf("%w (%w)", ErrNotServed, err)
+		return failure.WithStatus(fmt.Errorf("%w; the credentials are missing, expired or for another cluster", err))
+	case resp.StatusCode != http.StatusNotFound:
+		return err
+	case !isStatus && strings.TrimSpace(string(data)) != unknownGroup:
+		return failure.WithStatus(fmt.Errorf("%w (%w)", ErrNotServed, err))
+	case !isStatus, !namesObject(err) && strings.HasPrefix(status.Message, unknownResource):
+		return failure.WithStatus(notServed(req.URL.Path, err))
 	}
 	return err
 }
 
-// namesNoObject recognises the 404 of the server's router.
-func namesNoObject(status metav1.Status) bool {
-	return (status.Details == nil || status.Details.Name == "") &&
-		strings.HasPrefix(status.Message, "the server could not find the requested resource")
+// The two ways in which the server's router answers 404.
+const (
+	unknownGroup    = "404 page not found"
+	unknownResource = "the server could not find the requested resource"
+)
+
+func notServed(path string, refusal error) error {
+	var advice string
+	var addressed apiPath
+	if start := strings.Index(path, "/apis/"); start >= 0 {
+		advice, addressed = "; is its CRD installed?", parseAPIPath(path[start:])
+	}
+	return failure.Also(fmt.Errorf("%w%s (%w)", ErrNotServed, advice, refusal),
+		&meta.NoResourceMatchError{PartialResource: schema.GroupVersionResource{Group: addressed.group, Resource: addressed.resource}})
 }
 
-func decodeStatus(resp *http.Response, data []byte) (status metav1.Status, ok bool) {
-	var err error
-	if message, isProtobuf := bytes.CutPrefix(data, []byte("k8s\x00")); isProtobuf {
-		var envelope runtime.Unknown
-		if err = envelope.Unmarshal(message); err == nil && envelope.Kind == "Status" {
-			err = status.Unmarshal(envelope.Raw)
-			status.Kind, status.APIVersion = envelope.Kind, envelope.APIVersion
-		}
+func namesObject(refusal *apierrors.StatusError) bool {
+	return refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Name != ""
+}
+
+// decodeStatus goes by the body where it can, since a proxy may relabel it.
+func decodeStatus(resp *http.Response, data []byte) (metav1.Status, bool) {
+	media := ContentTypeJSON
+	if bytes.HasPrefix(data, []byte(protobufPrefix)) {
+		media = ContentTypeProtobuf
 	} else if strings.HasPrefix(resp.Header.Get("Content-Type"), ContentTypeYAML) {
-		err = yaml.Unmarshal(data, &status)
-	} else {
-		err = kjson.Unmarshal(data, &status)
+		media = ContentTypeYAML
+	}
+	wire, kind, err := codec.Unwrap(media, data)
+	if err != nil || wire.Protobuf && kind != "Status" {
+		return metav1.Status{}, false
+	}
+	status, err := wire.Status()
+	if wire.Protobuf {
+		status.Kind, status.APIVersion = kind, "v1"
 	}
 	return status, err == nil && (status.Kind == "Status" || status.Status == metav1.StatusFailure)
 }
+
+const protobufPrefix = "k8s\x00"
 
 var htmlTitle = regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]*)`)
 
@@ -130,14 +150,15 @@ func describeReply(resp *http.Response, text string) string {
 	case isHTML(resp, text):
 		message += " with an HTML page, probably from a proxy"
 		title := htmlTitle.FindStringSubmatch(text)
-		if text = ""; title != nil {
+		text = ""
+		if title != nil {
 			text = html.UnescapeString(title[1])
 		}
-	case strings.HasPrefix(text, "k8s\x00"):
+	case strings.HasPrefix(text, protobufPrefix):
 		text = "protobuf that is not a valid Status"
 	}
-	if text = excerpt(text); text != "" {
-		message += ": " + text
+	if start := excerpt(text); start != "" {
+		message += ": " + start
 	}
 	return message
 }

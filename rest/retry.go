@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeskiff/skiff/internal/transport/backoff"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
 const (
@@ -30,7 +31,8 @@ const (
 
 // retry attempts req until it succeeds, or until another attempt would be
 // unsafe or pointless.
-func (c *call) retry(req *http.Request, maxRetries int) (*http.Response, error) {
+func (c *call) retry(req *http.Request, maxRetries int) (_ *http.Response, err error) {
+	defer func() { err = failure.WithStatus(err) }()
 	var reconnects, redirects int
 	pauses := backoff.Backoff{First: firstPause, Max: longestPause}
 	for retries := 0; ; {
@@ -51,7 +53,7 @@ func (c *call) retry(req *http.Request, maxRetries int) (*http.Response, error) 
 			redirects++
 			continue
 		}
-		if !isRead(req.Method) && c.mayHaveRun(resp) && !isMalformedApply(err) {
+		if c.mayHaveRun(req, resp, err) {
 			return nil, fmt.Errorf("%w; %w, so check the object before repeating the request", err, ErrOutcomeUnknown)
 		}
 		pause, again := pauses.Next(), c.transient && reconnects < maxReconnects
@@ -68,23 +70,6 @@ func (c *call) retry(req *http.Request, maxRetries int) (*http.Response, error) 
 			return nil, fmt.Errorf("%w while waiting to retry after: %w", why, err)
 		}
 	}
-}
-
-// isRead reports whether a request changes nothing. Even a PUT or DELETE is
-// not safe to repeat: the second would report a conflict with the first.
-func isRead(method string) bool {
-	return method == "" || method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
-}
-
-// mayHaveRun reports whether a failed attempt may have had its effect.
-func (c *call) mayHaveRun(resp *http.Response) bool {
-	if resp == nil {
-		return c.delivered
-	}
-	// This is how a server that is shutting down turns requests away.
-	_, told := retryAfter(resp)
-	turnedAway := resp.StatusCode == http.StatusServiceUnavailable && told
-	return resp.StatusCode >= 500 && resp.StatusCode != http.StatusNotImplemented && !turnedAway
 }
 
 // pauseAfter says how long to wait after a refusal, and whether to try again.
@@ -157,7 +142,7 @@ func (c *call) sleep(pause time.Duration) error {
 // transport that does not report its progress to httptrace.
 func neverSent(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
-	return ok && (op.Op == "dial" || op.Op == "proxyconnect") || isUntrusted(err) || isCertificateRefused(err)
+	return ok && (op.Op == "dial" || op.Op == "proxyconnect") || isUntrusted(err) || isCertificateRefused(err) || isUnprocessed(err)
 }
 
 // isTransient reports whether a connection's failure is worth a quick retry.
@@ -186,11 +171,4 @@ func isNotTLS(err error) bool {
 func isCertificateRefused(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	return ok && op.Op == "remote error" && strings.Contains(op.Err.Error(), "certificate")
-}
-
-// isMalformedApply recognises the 500 with which a server refuses an apply that
-// has an unknown field or a value of the wrong type. Nothing was stored.
-func isMalformedApply(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && strings.HasPrefix(status.ErrStatus.Message, "failed to create typed patch object")
 }

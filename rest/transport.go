@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,6 +37,9 @@ func newTransport(life context.Context, config *Config, credentials *credential.
 	case transport == nil:
 		transport = &pools{template: newTemplate(life, config), credentials: credentials}
 	}
+	if config.allowsHTTP2() {
+		transport = sendOnce{transport}
+	}
 	if config.WrapTransport != nil {
 		transport = config.WrapTransport(transport)
 	}
@@ -66,7 +68,7 @@ func newTemplate(life context.Context, config *Config) func() *http.Transport {
 		dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	}
 	insecure, serverName := config.Insecure, config.ServerName
-	http2 := len(config.NextProtos) == 0 || slices.Contains(config.NextProtos, "h2")
+	http2 := config.allowsHTTP2()
 	return func() *http.Transport {
 		return &http.Transport{
 			Proxy:               proxy,

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/internal/transport/ledger"
 	"github.com/kubeskiff/skiff/internal/transport/sealed"
 	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
@@ -159,7 +160,7 @@ func (e *Endpoint) Explain(verb, name string, err error) error {
 	if e.Namespace != "" {
 		tried += fmt.Sprintf(" in namespace %q", e.Namespace)
 	}
-	return fmt.Errorf("%s: %w", tried, err)
+	return failure.WithStatus(fmt.Errorf("%s: %w", tried, err))
 }
 
 func (e *Endpoint) label() string {

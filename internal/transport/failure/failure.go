@@ -13,6 +13,9 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec"
 )
 
+// ErrClosed is rest.ErrClosed.
+var ErrClosed = errors.New("the client is closed")
+
 // Code returns the HTTP status behind an error, or 0 if there is none.
 func Code(err error) int {
 	var status apierrors.APIStatus
@@ -42,7 +45,9 @@ func Unreadable(err error) bool {
 }
 
 // Permanent reports whether waiting will not cure an error.
-func Permanent(err error) bool { return Refused(err) || Unreadable(err) }
+func Permanent(err error) bool {
+	return Refused(err) || Unreadable(err) || errors.Is(err, ErrClosed)
+}
 
 // Expired reports whether the server has forgotten a resourceVersion or a
 // continue token.
