@@ -134,12 +134,11 @@ func (s Source) check(primary *informers.Informer[typed.Object]) error {
 		theirs.GroupResource(), got, ours.GroupResource(), primary.Shard(), advice)
 }
 
-// follow queues the keys for a source's changes until ctx ends. They must not be
-// merged: a reconcile may have counted a child whose add and delete would cancel out.
+// follow queues the keys for a source's changes until ctx ends.
 func (c *Controller) follow(ctx context.Context, s Source) *informers.Registration {
 	later := func(key types.NamespacedName) { c.queue.AddBackground(c.scoped(key)) }
 	now := c.Enqueue
-	return s.informer.AddHandler(ctx, informers.Handler[typed.Object]{Unmerged: true, OnEvent: func(change Change) {
+	return s.informer.AddHandler(ctx, informers.Handler[typed.Object]{OnEvent: func(change Change) {
 		var err error
 		switch {
 		case !change.Initial:

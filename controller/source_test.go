@@ -194,7 +194,7 @@ func TestASourceThatFallsBehindMissesNoShortLivedObject(t *testing.T) {
 	create("first", 1)
 	create("a", 1)
 	require.NoError(t, w.children.Delete(t.Context(), "a", rest.DeleteOptions{}))
-	for i := range 20 { // past the size at which any other backlog is merged
+	for i := range 20 { // a large backlog
 		create(fmt.Sprint("bulk-", i), 1e6)
 	}
 	_, err := children.Lister(t.Context())

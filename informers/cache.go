@@ -33,10 +33,7 @@ func startCache(ctx context.Context, e *verbs.Endpoint, opts Options) *cache {
 	selection, err := opts.selection(e)
 	c := &cache{endpoint: e, opts: opts, selection: selection, synced: make(chan struct{})}
 	c.begin(ctx)
-	c.store = store.New(store.Config{
-		Resource: e.Resource.GroupResource(), Namespaced: e.Resource.Namespaced, Namespaces: c.namespaces,
-		Type: e.Type, Decode: e.DecodeChecked, ViewBytes: opts.viewBudget(),
-	})
+	c.store = store.New(store.Config{Endpoint: e, Namespaces: c.namespaces, ViewBytes: opts.viewBudget()})
 	c.writes.cache = c
 	if err != nil {
 		c.stop(e.Explain("cache", "", err))
@@ -73,9 +70,9 @@ func (c *cache) feedFor(namespace string) *feed {
 	return nil
 }
 
-func (c *cache) feedSynced(decoded store.Handover) {
+func (c *cache) feedSynced() {
 	if c.unsynced.Add(-1) == 0 {
-		c.store.MarkSynced(decoded)
+		c.store.MarkSynced()
 		close(c.synced)
 	}
 }

@@ -9,8 +9,8 @@
 //   - A cache cannot be read before it is complete, and [Informer.Lister] waits
 //     until it holds what the same client has written.
 //   - A subscriber first gets an add for every object, then the changes, in
-//     order for each object. One that keeps up sees every change. One that falls
-//     far behind gets each object's changes merged, and slows nobody else.
+//     order for each object. It sees every change, and slows nobody else if
+//     it falls behind.
 //   - A delete carries the last known object. A new UID under an old name is a
 //     delete and an add. A relist causes no event for an unchanged object.
 //   - An object that does not decode is reported, and never looks deleted.

@@ -27,24 +27,23 @@ type Event[T typed.Object] struct {
 	// so that the object may be older than its final state.
 	Inferred bool
 
-	store               *store.Store
-	entry, old          *store.Entry
-	decoded, oldDecoded *store.Decoded
+	store      *store.Store
+	entry, old *store.Entry
 }
 
 // Object returns the caller's own copy of the new state, or of the last known
 // one for a delete.
-func (e Event[T]) Object() T { return e.object(e.entry, e.decoded, 0) }
+func (e Event[T]) Object() T { return e.object(e.entry, 0) }
 
 // Old returns the caller's own copy of the state before a modification, and nil
 // for other events.
-func (e Event[T]) Old() T { return e.object(e.old, e.oldDecoded, 0) }
+func (e Event[T]) Old() T { return e.object(e.old, 0) }
 
 // View is Object, but shared and read-only.
-func (e Event[T]) View() T { return e.object(e.entry, e.decoded, store.Shared) }
+func (e Event[T]) View() T { return e.object(e.entry, store.Shared) }
 
 // OldView is Old, but shared and read-only.
-func (e Event[T]) OldView() T { return e.object(e.old, e.oldDecoded, store.Shared) }
+func (e Event[T]) OldView() T { return e.object(e.old, store.Shared) }
 
 // Meta describes Object without decoding it.
 func (e Event[T]) Meta() Meta { return Meta{e.entry} }
@@ -58,9 +57,9 @@ func (e Event[T]) OldMeta() Meta {
 	return Meta{e.old}
 }
 
-func (e Event[T]) object(entry *store.Entry, decoded *store.Decoded, access store.Access) (obj T) {
+func (e Event[T]) object(entry *store.Entry, access store.Access) (obj T) {
 	if entry != nil {
-		obj = e.store.ObjectOf(entry, decoded, access).(T)
+		obj = e.store.Object(entry, access|store.Passing).(T)
 	}
 	return obj
 }
@@ -110,7 +109,7 @@ func (inf *Informer[T]) deliver(s *subscriber, yield func(Event[T], error) bool)
 		}
 		event := Event[T]{
 			Type: change.Type, Key: change.Entry.Key(), Initial: change.Initial, Inferred: change.Inferred,
-			store: inf.cache.store, entry: change.Entry, old: change.Old, decoded: change.Decoded, oldDecoded: change.OldDecoded,
+			store: inf.cache.store, entry: change.Entry, old: change.Old,
 		}
 		if !yield(event, nil) {
 			return

@@ -339,31 +339,43 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-func TestABlockedHandlerHoldsMemoryByKeysAndEndsOnTheLatestState(t *testing.T) {
-	const keys, updates = 100, 30_000
+func TestABlockedHandlerMissesNothingAndHoldsUpNoOther(t *testing.T) {
+	const keys, updates = 100, 6000
 	onScript(t, func(t *testing.T, s *script) {
 		s.start()
-		release, latest, others := make(chan struct{}), map[string]string{}, 0
-		note := func(cm *corev1.ConfigMap) { <-release; latest[cm.Name] = cm.ResourceVersion }
+		var want, got []string
+		release, others := make(chan struct{}), 0
+		note := func(cm *corev1.ConfigMap) { <-release; got = append(got, cm.ResourceVersion) }
 		blocked := s.inf.AddHandler(t.Context(), informers.Handler[*corev1.ConfigMap]{OnAdd: note, OnUpdate: func(_, cm *corev1.ConfigMap) { note(cm) }})
 		s.inf.AddHandler(t.Context(), informers.Handler[*corev1.ConfigMap]{OnEvent: func(informers.Event[*corev1.ConfigMap]) { others++ }})
-		stream, want, before := s.NextWatch("").Sync("1"), map[string]string{}, liveHeap()
+		stream := s.NextWatch("").Sync("1")
 		for i := range updates {
 			cm := object(fmt.Sprint(i%keys), "1", fmt.Sprint(i+2))
 			cm.BinaryData = map[string][]byte{"noise": samples.Secret(i).Data["certificate"]}
-			want[cm.Name] = cm.ResourceVersion
-			if stream.Send(watch.Modified, cm); i%100 == 0 {
-				time.Sleep(10 * time.Millisecond)
-			}
+			want = append(want, cm.ResourceVersion)
+			stream.Send(watch.Modified, cm)
 		}
-		require.Less(t, liveHeap()-before, int64(5<<20))
+		require.Equal(t, updates-1, s.status().Backlog)
+		require.Equal(t, updates-1, blocked.Backlog())
 		require.Equal(t, updates, others)
-		require.GreaterOrEqual(t, blocked.Backlog(), keys)
-		require.Equal(t, blocked.Backlog(), s.status().Backlog)
 
 		close(release)
 		synctest.Wait()
-		require.Equal(t, want, latest)
+		require.Equal(t, want, got)
+	})
+}
+
+func TestARelistDeliversNewContentAtTheSameVersion(t *testing.T) {
+	onScript(t, func(t *testing.T, s *script) {
+		s.record()
+		cm := object("a", "1", "1")
+		stream := s.NextWatch("").Sync("1", cm)
+		require.Len(t, s.seen(), 1)
+		stream.Fail(errExpired)
+		cm.Data = map[string]string{"new": "default"}
+		s.NextWatch("").Sync("1", cm)
+		require.Equal(t, []string{"MODIFIED a/1@1"}, s.seen())
+		require.Equal(t, cm.Data, s.lister().List(nil)[0].Data)
 	})
 }
 

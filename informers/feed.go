@@ -23,7 +23,6 @@ type feed struct {
 	endpoint *verbs.Endpoint
 
 	snapshot store.Snapshot
-	handover store.Handover
 	begun    uint64 // how many writes the client had made when the snapshot began
 	trimmed  []byte // storage for an object without its managedFields
 
@@ -53,7 +52,7 @@ func (f *feed) update(change func(*feedState)) {
 }
 
 func (f *feed) Begin() {
-	f.snapshot, f.handover, f.begun = store.Snapshot{}, store.Handover{}, f.cache.writes.count()
+	f.snapshot, f.begun = store.Snapshot{}, f.cache.writes.count()
 	if f.state().lists == 0 { // nobody can read the cache before a later snapshot
 		f.update(func(s *feedState) { s.covers = f.begun })
 		f.cache.writes.settle()
@@ -64,12 +63,7 @@ func (f *feed) Add(event listwatch.Event) {
 	if !f.wants(event) {
 		return
 	}
-	entry, err := f.cache.store.Get(event.Namespace, event.Name)
-	if err != nil || entry == nil || entry.Identity != event.Identity || event.Version == "" {
-		if entry, err = f.admit(&event, checkOnly); err == nil && f.state().lists == 0 {
-			f.cache.store.Offer(&f.handover, entry, event.Decoded)
-		}
-	}
+	entry, err := f.admit(&event)
 	if err != nil {
 		f.snapshot.Faults = append(f.snapshot.Faults, f.fault(event, err))
 	} else {
@@ -87,8 +81,7 @@ func (f *feed) Commit(version string) {
 	})
 	f.cache.writes.settle()
 	if first {
-		f.cache.feedSynced(f.handover)
-		f.handover = store.Handover{}
+		f.cache.feedSynced()
 	}
 }
 
@@ -98,13 +91,13 @@ func (f *feed) Apply(event listwatch.Event) {
 	case !f.wants(event):
 		s.Delete(event.Key(), nil) // a new owner may have taken it to another shard
 	case event.Type == watch.Deleted:
-		final, _ := f.admit(&event, checkOnly) // without it, the last good version stands in
+		final, _ := f.admit(&event) // without it, the last good version stands in
 		s.Delete(event.Key(), final)
 	default:
-		if entry, err := f.admit(&event, s.Indexed()); err != nil {
-			s.Spoil(f.fault(event, err))
+		if entry, err := f.admit(&event); err != nil {
+			s.PutFault(f.fault(event, err))
 		} else {
-			s.Put(entry, event.Decoded)
+			s.Put(entry)
 		}
 	}
 	f.update(func(s *feedState) { s.version, s.contact = cmp.Or(event.Version, s.version), time.Now() })
@@ -151,12 +144,8 @@ func (f *feed) wants(event listwatch.Event) bool {
 	return event.Err != nil || f.cache.shard.contains(event.Identity, event.Owner)
 }
 
-const checkOnly = false
-
-// admit trims an event's object as the options say, checks it so that no later
-// decode can fail, and packs it. If the caller would decode the object anyway,
-// that serves as the check, and the result is left in the event.
-func (f *feed) admit(event *listwatch.Event, decode bool) (_ *store.Entry, err error) {
+// admit trims an event's object as the options say, and makes an entry of it.
+func (f *feed) admit(event *listwatch.Event) (_ *store.Entry, err error) {
 	if event.Err != nil {
 		return nil, event.Err
 	}
@@ -173,17 +162,7 @@ func (f *feed) admit(event *listwatch.Event, decode bool) (_ *store.Entry, err e
 			return nil, err
 		}
 	}
-	switch {
-	case event.Decoded != nil:
-	case decode:
-		event.Decoded, err = f.endpoint.Decode(event.Object)
-	default:
-		err = f.endpoint.Check(event.Object)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return f.cache.store.Pack(event.Meta, event.Object), nil
+	return f.cache.store.Admit(event.Meta, event.Object, event.Decoded)
 }
 
 func (f *feed) transform(event *listwatch.Event) (err error) {

@@ -16,19 +16,12 @@ type Handler[T typed.Object] struct {
 	OnDelete func(obj T)
 	// OnEvent gets every event, before the others and with nothing decoded.
 	OnEvent func(Event[T])
-	// Unmerged shows the handler every change, however far it falls behind, at the
-	// price of a backlog without bound. Set it if the handler wakes code that reads
-	// the cache, which may have seen a state that merging would skip.
-	Unmerged bool
 }
 
 // AddHandler runs a loop over [Informer.Events] in a goroutine of its own, until
 // ctx ends or the informer stops.
 func (inf *Informer[T]) AddHandler(ctx context.Context, h Handler[T]) *Registration {
 	s := inf.cache.subscribe(ctx)
-	if h.Unmerged {
-		s.queue.NeverMerge()
-	}
 	running, ended := context.WithCancelCause(context.Background())
 	go inf.deliver(s, func(event Event[T], err error) bool {
 		if err == nil && h.OnEvent != nil {

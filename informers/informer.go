@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/cache/store"
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/listers"
@@ -59,7 +60,12 @@ func (inf *Informer[T]) Lister(ctx context.Context) (listers.Lister[T], error) {
 	if err := inf.cache.waitCurrent(ctx); err != nil {
 		return listers.Lister[T]{}, err
 	}
-	return listers.New[T](inf.cache.store), nil
+	var lister listers.Lister[T]
+	store.Bind(&lister, inf.cache.store)
+	if namespaces := inf.cache.namespaces; len(namespaces) == 1 {
+		return lister.Namespace(namespaces[0]), nil
+	}
+	return lister, nil
 }
 
 // Status describes an informer at one moment.

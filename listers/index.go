@@ -24,7 +24,7 @@ type Index[T typed.Object, K comparable] struct {
 // several goroutines, and must not change the object. The informer waits for it.
 func NewIndex[T typed.Object, K comparable](lister Lister[T], keysOf func(T) []K) Index[T, K] {
 	lister.access = 0 // objects are shared only through the index's own View
-	return Index[T, K]{lister, store.NewIndex(lister.store, func(obj codec.Object) []K { return keysOf(obj.(T)) })}
+	return Index[T, K]{lister, store.NewIndex(lister.store(), func(obj codec.Object) []K { return keysOf(obj.(T)) })}
 }
 
 // Namespace returns the index for one namespace, or for all if it is "".

@@ -16,19 +16,14 @@ import (
 
 // Lister reads a cache. It is a small value, safe for concurrent use.
 type Lister[T typed.Object] struct {
-	store     *store.Store
+	handle
 	namespace string
 	access    store.Access
 }
 
-// New is how package informers makes a Lister. Programs call Informer.Lister.
-func New[T typed.Object](s *store.Store) Lister[T] {
-	l := Lister[T]{store: s}
-	if namespaces := s.Config().Namespaces; len(namespaces) == 1 {
-		l.namespace = namespaces[0]
-	}
-	return l
-}
+type handle = store.Handle
+
+func (l Lister[T]) store() *store.Store { return store.Of(l.handle) }
 
 // Namespace returns the lister for one namespace, or for all if it is "". The
 // lister of an informer on one namespace starts out in it.
@@ -47,58 +42,59 @@ func (l Lister[T]) View() Lister[T] {
 // Get returns the named object. A missing object is an error that satisfies
 // apierrors.IsNotFound; one that exists but does not decode is another error.
 func (l Lister[T]) Get(name string) (T, error) {
-	e, err := l.store.Get(l.namespace, name)
+	e, err := l.store().Get(l.namespace, name)
 	if e == nil || err != nil {
 		var none T
-		return none, explain(l.store.Config(), l.namespace, name, err)
+		return none, explain(l.store().Config(), l.namespace, name, err)
 	}
-	return l.store.Object(e, l.access).(T), nil
+	return l.store().Object(e, l.access).(T), nil
 }
 
 func explain(config *store.Config, namespace, name string, fault error) error {
+	resource := config.Endpoint.Resource.GroupResource()
 	switch {
 	case fault != nil:
-		return fmt.Errorf("get cached %s: %w", config.Resource, fault)
-	case config.Namespaced && namespace == "":
-		return fmt.Errorf("get cached %s %q: the resource is namespaced; call Namespace first", config.Resource, name)
-	case !config.Namespaced && namespace != "":
-		return fmt.Errorf("get cached %s %q: the resource is cluster-scoped, so it has no namespace", config.Resource, name)
+		return fmt.Errorf("get cached %s: %w", resource, fault)
+	case config.Endpoint.Resource.Namespaced && namespace == "":
+		return fmt.Errorf("get cached %s %q: the resource is namespaced; call Namespace first", resource, name)
+	case !config.Endpoint.Resource.Namespaced && namespace != "":
+		return fmt.Errorf("get cached %s %q: the resource is cluster-scoped, so it has no namespace", resource, name)
 	case len(config.Namespaces) > 0 && !slices.Contains(config.Namespaces, namespace):
-		return fmt.Errorf("%w: the informer does not cover namespace %q", apierrors.NewNotFound(config.Resource, name), namespace)
+		return fmt.Errorf("%w: the informer does not cover namespace %q", apierrors.NewNotFound(resource, name), namespace)
 	}
-	return apierrors.NewNotFound(config.Resource, name)
+	return apierrors.NewNotFound(resource, name)
 }
 
 // List returns the objects whose labels match. Only those are decoded.
 func (l Lister[T]) List(selector labels.Selector) []T {
-	return l.objects(l.store.Select(l.namespace, selector))
+	return l.objects(l.store().Select(l.namespace, selector))
 }
 
 // All yields the objects whose labels match as the loop starts, decoding each
 // only when it is reached.
 func (l Lister[T]) All(selector labels.Selector) iter.Seq[T] {
-	return func(yield func(T) bool) { l.each(l.store.Select(l.namespace, selector), yield) }
+	return func(yield func(T) bool) { l.each(l.store().Select(l.namespace, selector), yield) }
 }
 
 // Keys returns the names of the objects whose labels match. It decodes nothing.
 func (l Lister[T]) Keys(selector labels.Selector) []types.NamespacedName {
-	return keys(l.store.Select(l.namespace, selector))
+	return keys(l.store().Select(l.namespace, selector))
 }
 
 // Len counts the objects.
-func (l Lister[T]) Len() int { return l.store.Len(l.namespace) }
+func (l Lister[T]) Len() int { return l.store().Len(l.namespace) }
 
 func (l Lister[T]) objects(entries []*store.Entry) []T {
 	objects := make([]T, len(entries))
 	for i, e := range entries {
-		objects[i] = scan(l.store, e, l.access).(T)
+		objects[i] = scan(l.store(), e, l.access).(T)
 	}
 	return objects
 }
 
 func (l Lister[T]) each(entries []*store.Entry, yield func(T) bool) {
 	for _, e := range entries {
-		if !yield(scan(l.store, e, l.access).(T)) {
+		if !yield(scan(l.store(), e, l.access).(T)) {
 			return
 		}
 	}

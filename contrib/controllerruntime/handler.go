@@ -43,7 +43,7 @@ func (r *registration) HasSyncedChecker() toolscache.DoneChecker { return r.sync
 
 // follow subscribes to a scope that has been filled.
 func (r *registration) follow(s *scope) {
-	subscription := s.source.AddHandler(r.life, informers.Handler[client.Object]{OnEvent: r.deliver, Unmerged: true})
+	subscription := s.source.AddHandler(r.life, informers.Handler[client.Object]{OnEvent: r.deliver})
 	r.running.Go(func() {
 		if subscription.WaitSynced(r.life) == nil {
 			r.synced.step()

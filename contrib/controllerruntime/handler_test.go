@@ -250,7 +250,7 @@ func TestAHandlerThatFallsBehindMissesNothing(t *testing.T) {
 		w.configMap(w.a, "first", "red")
 		w.delete(w.configMap(w.a, "brief", "red"))
 		want := []string{"add first:red initial=false", "add brief:red initial=false", "delete brief:red"}
-		for i := range 20 { // past the size at which a Skiff informer would merge the backlog
+		for i := range 20 { // a large backlog
 			bulk := &corev1.ConfigMap{ObjectMeta: w.meta(w.a, fmt.Sprint("bulk-", i), "red"), BinaryData: map[string][]byte{"noise": make([]byte, 1e6)}}
 			rand.Read(bulk.BinaryData["noise"])
 			w.create(bulk)

@@ -42,6 +42,8 @@ type Meta struct {
 	Generation int64
 	Labels     []Label // sorted by key
 	Owner      *Owner  // the controlling one
+	// Terminating is set if the object has a deletionTimestamp.
+	Terminating bool
 }
 
 // Label is one of an object's labels.
@@ -66,6 +68,7 @@ type metaFields struct {
 	UID        apitypes.UID      `json:"uid"             protobuf:",5"`
 	Version    string            `json:"resourceVersion" protobuf:",6"`
 	Generation int64             `json:"generation"      protobuf:",7"`
+	Deletion   *metav1.Time      `json:"deletionTimestamp" protobuf:",9"`
 	Labels     []Label           `json:"-"               protobuf:",11"`
 	LabelMap   map[string]string `json:"labels"`
 	Owners     []Owner           `json:"ownerReferences" protobuf:",13"`
@@ -90,7 +93,7 @@ func (w Wire) Meta() (Meta, error) {
 func MetaOf(obj Object) Meta {
 	f := metaFields{
 		Name: obj.GetName(), Namespace: obj.GetNamespace(), UID: obj.GetUID(), Version: obj.GetResourceVersion(),
-		Generation: obj.GetGeneration(), LabelMap: obj.GetLabels(),
+		Generation: obj.GetGeneration(), Deletion: obj.GetDeletionTimestamp(), LabelMap: obj.GetLabels(),
 	}
 	if o := metav1.GetControllerOfNoCopy(obj); o != nil {
 		f.Owners = []Owner{{o.APIVersion, o.Kind, o.Name, o.UID, true}}
@@ -99,7 +102,7 @@ func MetaOf(obj Object) Meta {
 }
 
 func (f *metaFields) meta() Meta {
-	meta := Meta{Identity: Identity{f.Name, f.Namespace, f.UID, f.Version}, Generation: f.Generation}
+	meta := Meta{Identity: Identity{f.Name, f.Namespace, f.UID, f.Version}, Generation: f.Generation, Terminating: !f.Deletion.IsZero()}
 	meta.Labels = slices.Grow(f.Labels, len(f.LabelMap))
 	for key, value := range f.LabelMap {
 		meta.Labels = append(meta.Labels, Label{key, value})

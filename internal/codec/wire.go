@@ -42,16 +42,6 @@ type Wire struct {
 	Protobuf bool // otherwise JSON
 }
 
-// HasLongFields reports whether w is protobuf whose top-level fields, such as a
-// config map's entries, take a kilobyte or more on average.
-func (w Wire) HasLongFields() bool {
-	rest := w.Data
-	for allowed := len(rest) >> 10; w.Protobuf && allowed > 0 && len(rest) > 0; allowed-- {
-		_, rest, _ = pb.Cut(rest)
-	}
-	return len(rest) == 0
-}
-
 // mediaType returns which of the three encodings a Content-Type header names.
 func mediaType(contentType string) (string, error) {
 	media, _, _ := strings.Cut(contentType, ";")

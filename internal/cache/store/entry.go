@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/binary"
 	"sync/atomic"
+	"weak"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,30 +17,29 @@ type Entry struct {
 	Generation int64
 	Owner      Owner
 	Labels     Labels
+	// Terminating is set if the object has a deletionTimestamp.
+	Terminating bool
 
 	packed     []byte
 	dictionary *dictionary // nil if packed stands alone
-	form       form
+	verbatim   bool        // packed is not compressed
 	protobuf   bool
 
 	// These two are guarded by the store's lock.
-	position int32 // in its shelf
-	filings  *filing
+	position int32 // in its namespace
+	postings *posting
 
-	// The rest belongs to views and loans.
+	// The rest belongs to views.
 	retired bool
 	copies  atomic.Uint32
 	view    atomic.Pointer[view]
-	lent    atomic.Pointer[view]
+	recent  weak.Pointer[view]
 }
 
 // entryOverhead is the memory of an Entry, its strings and its place in a map.
 const entryOverhead = 300
 
 func (e *Entry) size() int64 {
-	if e.form == decodedForm {
-		return int64(e.wireSize() + entryOverhead)
-	}
 	return int64(cap(e.packed) + entryOverhead)
 }
 

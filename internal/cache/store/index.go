@@ -36,14 +36,6 @@ func NewIndex[K comparable](s *Store, keysOf func(codec.Object) []K) *Index[K] {
 	return ix
 }
 
-// Indexed reports whether the store has an index, so that Put needs each
-// object decoded.
-func (s *Store) Indexed() bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return len(s.indexes) > 0
-}
-
 // Select returns the entries under a key, in a namespace or, if that is "", in all.
 func (ix *Index[K]) Select(namespace string, key K) []*Entry {
 	ix.store.mu.RLock()
@@ -52,8 +44,8 @@ func (ix *Index[K]) Select(namespace string, key K) []*Entry {
 	if b == nil {
 		return nil
 	}
-	entries := make([]*Entry, 0, len(b.filings))
-	for _, f := range b.filings {
+	entries := make([]*Entry, 0, len(b.postings))
+	for _, f := range b.postings {
 		if namespace == "" || f.entry.Namespace == namespace {
 			entries = append(entries, f.entry)
 		}
@@ -77,35 +69,35 @@ func (ix *Index[K]) prepare(e *Entry, obj codec.Object) (file func()) {
 
 // bucket holds the entries under one key.
 type bucket struct {
-	filings []*filing
-	emptied func()
+	postings []*posting
+	emptied  func()
 }
 
-// filing is an entry's place in a bucket. Each entry has a list of its own, so
+// posting is an entry's place in a bucket. Each entry has a list of its own, so
 // removing it takes no decode and no search.
-type filing struct {
+type posting struct {
 	entry    *Entry
 	bucket   *bucket
 	position int
-	next     *filing
+	next     *posting
 }
 
 func (b *bucket) add(e *Entry) {
-	if n := len(b.filings); n > 0 && b.filings[n-1].entry == e {
+	if n := len(b.postings); n > 0 && b.postings[n-1].entry == e {
 		return // the key was given twice
 	}
-	e.filings = &filing{entry: e, bucket: b, position: len(b.filings), next: e.filings}
-	b.filings = append(b.filings, e.filings)
+	e.postings = &posting{entry: e, bucket: b, position: len(b.postings), next: e.postings}
+	b.postings = append(b.postings, e.postings)
 }
 
-// unfile takes the entry out of every index.
-func (e *Entry) unfile() {
-	for f := e.filings; f != nil; f = f.next {
+// unindex takes the entry out of every index.
+func (e *Entry) unindex() {
+	for f := e.postings; f != nil; f = f.next {
 		b := f.bucket
-		swapOut(&b.filings, f.position).position = f.position
-		if len(b.filings) == 0 {
+		swapOut(&b.postings, f.position).position = f.position
+		if len(b.postings) == 0 {
 			b.emptied()
 		}
 	}
-	e.filings = nil
+	e.postings = nil
 }

@@ -15,17 +15,6 @@ import (
 // longer to compress than to receive, so it is kept as it is.
 const maxCompressed = 256 << 10
 
-// form is how an entry holds its object.
-type form uint8
-
-const (
-	compressedForm form = iota
-	verbatimForm
-	// decodedForm is a view outside the budget, with no bytes beside it. A config map
-	// of long texts has the same size either way, and its copies can share them.
-	decodedForm
-)
-
 // packer makes entries.
 type packer struct {
 	mu sync.Mutex
@@ -57,28 +46,23 @@ func (t *sharedTexts) share(text []byte) string {
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
-// Pack makes an entry of an object that is known to decode. The entry keeps
+// pack makes an entry of an object that is known to decode. The entry keeps
 // nothing of w.
-func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
+func (s *Store) pack(meta codec.Meta, w codec.Wire) *Entry {
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
 	p := &s.packer
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	e := &Entry{Identity: meta.Identity, Generation: meta.Generation, protobuf: w.Protobuf}
+	e := &Entry{Identity: meta.Identity, Generation: meta.Generation, Terminating: meta.Terminating, protobuf: w.Protobuf}
 	*buffer = appendLabels((*buffer)[:0], meta.Labels)
 	e.Labels = Labels(p.shared.share(*buffer))
 	*buffer = appendOwner((*buffer)[:0], meta.Owner)
 	e.Owner = Owner(p.shared.share(*buffer))
 
-	switch large := len(w.Data) > maxCompressed; {
-	case large && s.holdsText && w.HasLongFields():
-		e.form = decodedForm
-		e.view.Store(&view{object: s.decodeWire(e, w), size: int64(len(w.Data))})
-		return e
-	case large || p.dictionaries == nil:
-		e.form, e.packed = verbatimForm, bytes.Clone(w.Data)
+	if len(w.Data) > maxCompressed || p.dictionaries == nil {
+		e.verbatim, e.packed = true, bytes.Clone(w.Data)
 		return e
 	}
 	suitable := len(w.Data) <= maxDictionaryObject
@@ -99,7 +83,7 @@ func (s *Store) Pack(meta codec.Meta, w codec.Wire) *Entry {
 func (e *Entry) unpack(buffer *[]byte) codec.Wire {
 	var err error
 	switch {
-	case e.form == verbatimForm:
+	case e.verbatim:
 		return codec.Wire{Data: e.packed, Protobuf: e.protobuf}
 	case e.dictionary != nil:
 		*buffer, err = e.dictionary.decoder.Decode(*buffer, e.packed)
@@ -114,11 +98,8 @@ func (e *Entry) unpack(buffer *[]byte) codec.Wire {
 
 // wireSize returns the length of the entry's object when unpacked.
 func (e *Entry) wireSize() int {
-	switch e.form {
-	case verbatimForm:
+	if e.verbatim {
 		return len(e.packed)
-	case decodedForm:
-		return int(e.view.Load().size)
 	}
 	size, _ := s2.DecodedLen(e.packed)
 	return size

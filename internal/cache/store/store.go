@@ -12,17 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
 // Config describes the objects of a Store.
 type Config struct {
-	Resource   schema.GroupResource
-	Namespaced bool
+	// Endpoint names the resource, and decodes its objects.
+	Endpoint *verbs.Endpoint
 	// Namespaces are those that the store covers; none means all.
 	Namespaces []string
-	Type       *codec.Type
-	// Decode must succeed for every object that is packed.
-	Decode func(codec.Wire) (codec.Object, error)
 	// ViewBytes is the budget for decoded objects.
 	ViewBytes int64
 }
@@ -30,22 +28,19 @@ type Config struct {
 // Store holds the objects of one resource. It is safe for concurrent use, but
 // each namespace must have one writer, which calls Wake after each run of writes.
 type Store struct {
-	config      Config
-	copier      func(codec.Object) codec.Object // nil if the type has no DeepCopy
-	holdsText   bool                            // the objects are config maps
-	packer      packer
-	views       views
-	loans       loans
-	subscribers atomic.Pointer[[]*Subscription] // replaced under mu; see audience
+	config        Config
+	copier        func(codec.Object) codec.Object // nil if the type has no DeepCopy
+	packer        packer
+	views         views
+	subscriptions atomic.Pointer[[]*Subscription] // replaced under mu
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
-	namespaces  map[string]shelf
+	namespaces  map[string]namespaceEntries
 	faults      map[types.NamespacedName]Fault
 	objects     int
 	entryBytes  int64
 	sampleBytes int64   // of the dictionaries in use
 	indexes     []index // only ever appended to
-	serial      int64   // of the latest change
 	synced      bool
 }
 
@@ -59,19 +54,18 @@ type Fault struct {
 func New(config Config) *Store {
 	s := &Store{
 		config:     config,
-		copier:     copierFor(config.Type.New()),
+		copier:     copierFor(config.Endpoint.Type.New()),
 		views:      views{budget: config.ViewBytes, expansion: 5},
-		namespaces: map[string]shelf{},
+		namespaces: map[string]namespaceEntries{},
 		faults:     map[types.NamespacedName]Fault{},
 	}
-	s.subscribers.Store(new([]*Subscription))
-	if config.Type.Unstructured() {
+	s.subscriptions.Store(new([]*Subscription))
+	if config.Endpoint.Type.Unstructured() {
 		s.views.expansion = 14
 	}
-	if config.Resource != (schema.GroupResource{Resource: "secrets"}) {
+	if config.Endpoint.Resource.GroupResource() != (schema.GroupResource{Resource: "secrets"}) {
 		s.packer.dictionaries = &dictionaries{}
 	}
-	s.holdsText = config.Resource == schema.GroupResource{Resource: "configmaps"}
 	return s
 }
 
@@ -116,7 +110,7 @@ func (s *Store) selectLocked(namespace string, selector labels.Selector) (entrie
 	if all {
 		entries = make([]*Entry, 0, s.lenLocked(namespace))
 	}
-	collect := func(from shelf) {
+	collect := func(from namespaceEntries) {
 		if all {
 			entries = append(entries, from.entries...)
 			return
@@ -168,7 +162,7 @@ func (s *Store) Stats() Stats {
 	stats.Faults = slices.SortedFunc(maps.Keys(s.faults), func(a, b types.NamespacedName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	for _, sub := range s.audience() {
+	for _, sub := range s.subscribers() {
 		stats.Backlog = max(stats.Backlog, sub.Backlog())
 	}
 	return stats

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +19,8 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/testing/samples"
+	"github.com/kubeskiff/skiff/internal/verbs"
+	"github.com/kubeskiff/skiff/rest"
 )
 
 func must[T any](value T, err error) T {
@@ -30,21 +31,19 @@ func must[T any](value T, err error) T {
 }
 
 func newStore[T codec.Object](resource string, viewBytes int64) *Store {
+	client := must(rest.NewClient(&rest.Config{Host: "http://127.0.0.1:1"})) // it sends nothing
 	t := codec.TypeOf(reflect.TypeFor[T]())
-	return New(Config{Resource: corev1.Resource(resource), Type: t, ViewBytes: viewBytes, Decode: func(w codec.Wire) (codec.Object, error) {
-		obj := t.New()
-		return obj, t.Decode(w, obj, nil)
-	}})
+	return New(Config{Endpoint: verbs.New(client, verbs.Resource{Plural: resource}, "", t), ViewBytes: viewBytes})
 }
 
 func pack(s *Store, obj codec.Object, protobuf bool) *Entry {
-	w := must(s.config.Type.ToWire(obj, protobuf))
-	return s.Pack(must(w.Meta()), w)
+	w := must(s.config.Endpoint.Type.ToWire(obj, protobuf))
+	return must(s.Admit(must(w.Meta()), w, nil))
 }
 
 func put(s *Store, obj codec.Object) *Entry {
 	e := pack(s, obj, true)
-	s.Put(e, nil)
+	s.Put(e)
 	return e
 }
 
@@ -83,7 +82,7 @@ func (f follower) follow(t *rapid.T, limit int) {
 func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := newStore[*corev1.ConfigMap]("configmaps", rapid.SampledFrom([]int64{1, 2000, 1 << 30}).Draw(t, "budget"))
-		s.MarkSynced(Handover{})
+		s.MarkSynced()
 		var (
 			model     = map[types.NamespacedName]*corev1.ConfigMap{}
 			followers []follower
@@ -114,7 +113,7 @@ func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
 		everything := func(*corev1.ConfigMap) bool { return true }
 
 		t.Repeat(map[string]func(*rapid.T){
-			"put": func(t *rapid.T) { s.Put(draw(t, key(t)), nil) },
+			"put": func(t *rapid.T) { s.Put(draw(t, key(t))) },
 			"delete": func(t *rapid.T) {
 				key := key(t)
 				delete(model, key)
@@ -131,12 +130,9 @@ func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
 			"subscribe": func(*rapid.T) {
 				followers = append(followers, follower{s.Subscribe(), map[types.NamespacedName]*Entry{}})
 			},
-			"take or merge": func(t *rapid.T) {
+			"take": func(t *rapid.T) {
 				for _, f := range followers {
-					if f.follow(t, rapid.IntRange(0, 2).Draw(t, "taken")); rapid.Bool().Draw(t, "merged") {
-						f.setQueue(merge(f.queue[f.head:]))
-						require.LessOrEqual(t, f.Backlog(), 2*9+1)
-					}
+					f.follow(t, rapid.IntRange(0, 2).Draw(t, "taken"))
 				}
 			},
 			"": func(t *rapid.T) {
@@ -223,99 +219,34 @@ func TestSecretsEnterNoDictionary(t *testing.T) {
 	}
 }
 
-func TestCopiesOfALargeConfigMapShareItsTextAndNothingElse(t *testing.T) {
-	s := newStore[*corev1.ConfigMap]("configmaps", 1)
-	want := samples.ConfigMap(0, 1<<20)
-	e := put(s, want)
-	require.InDelta(t, 1<<20, s.Stats().Bytes, 1000)
-
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	own := s.Object(e, 0).(*corev1.ConfigMap)
-	runtime.ReadMemStats(&after)
-	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(100<<10))
-
-	clear(own.Data)
-	s.Delete(e.Key(), nil)
-	require.Equal(t, want, s.Object(e, 0), "an event may be read after its entry has left the store")
-	require.Equal(t, Stats{}, s.Stats())
-}
-
-func TestAConfigMapOfManyShortValuesStaysBytes(t *testing.T) {
-	cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "hosts"}, Data: map[string]string{}}
-	for i := range 20_000 {
-		cm.Data[fmt.Sprint("host-", i)] = "up"
-	}
-	require.Equal(t, verbatimForm, put(newStore[*corev1.ConfigMap]("configmaps", 0), cm).form)
-}
-
-func TestALongBacklogWakesItsSubscriberAndHoldsFewDecodedObjects(t *testing.T) {
+func TestContentDecidesWhetherTheSameVersionIsAChange(t *testing.T) {
 	s := newStore[*corev1.ConfigMap]("configmaps", 0)
-	s.MarkSynced(Handover{})
+	s.config.Endpoint.Kind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
+	s.MarkSynced()
 	sub := s.Subscribe()
-	<-sub.Ready()
-	for version := range 200 {
-		cm := &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: fmt.Sprint(version)},
-			Data:       map[string]string{"compresses well": strings.Repeat("x", 100<<10)},
-		}
-		s.Put(pack(s, cm, true), cm)
+	relist := func(members string) (changes int) {
+		w := codec.Wire{Data: []byte(`{` + members + `,"metadata":{"name":"a","uid":"1","resourceVersion":"7"}}`)}
+		before := sub.Backlog()
+		s.Replace("", Snapshot{Entries: []*Entry{must(s.Admit(must(w.Meta()), w, nil))}})
+		return sub.Backlog() - before
 	}
-	require.Len(t, sub.Ready(), 1)
-	decoded := 0
-	for change, ok := sub.Take(); ok; change, ok = sub.Take() {
-		if change.Decoded != nil {
-			decoded++
-		}
-	}
-	require.InDelta(t, 10, decoded, 5)
-	require.Zero(t, sub.decodedWeight)
+	require.Equal(t, 1, relist(`"data":{"a":"1"}`))
+	require.Equal(t, 0, relist(`"data":{"a":"1"}`))
+	require.Equal(t, 0, relist(`"kind":"ConfigMap","apiVersion":"v1","data":{"a":"1"}`))
+	require.Equal(t, 1, relist(`"data":{"a":"1","default":"2"}`))
+
+	stored := must(s.Get("", "a"))
+	obj := s.Object(stored, 0).(*corev1.ConfigMap)
+	require.Equal(t, "2", obj.Data["default"])
+	require.Same(t, stored, pack(s, obj, true), "the encoding does not count")
 }
 
-func TestAnObjectThatCameDecodedIsTakenOnlyWhileNobodyElseHasSeenIt(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		s := newStore[*corev1.ConfigMap]("configmaps", 1<<20)
-		want, first := samples.ConfigMap(0, 100), rapid.Bool().Draw(t, "in the first list")
-		var subscribers []*Subscription
-		for range rapid.IntRange(1, 2).Draw(t, "subscribers") {
-			subscribers = append(subscribers, s.Subscribe())
-		}
-		var views, copies []codec.Object
-		if rapid.Bool().Draw(t, "indexed") {
-			NewIndex(s, func(obj codec.Object) []int { views = append(views, obj); return nil })
-		}
-		if e := pack(s, want, false); first {
-			var h Handover
-			s.Offer(&h, e, want.DeepCopy())
-			s.Put(e, nil)
-			s.MarkSynced(h)
-		} else {
-			s.MarkSynced(Handover{})
-			s.Put(e, want.DeepCopy())
-		}
-
-		for _, sub := range subscribers {
-			change, _ := sub.Take()
-			if !first {
-				change, _ = sub.Take()
-			}
-			require.NotNil(t, change.Decoded)
-			for _, access := range rapid.SliceOfN(rapid.SampledFrom([]Access{0, Shared}), 1, 4).Draw(t, "reads") {
-				obj := s.ObjectOf(change.Entry, change.Decoded, access)
-				require.Equal(t, want, obj)
-				if access == Shared {
-					views = append(views, obj)
-					continue
-				}
-				copies = append(copies, obj)
-				obj.GetLabels()["changed by"] = fmt.Sprint(len(copies))
-			}
-		}
-		for _, view := range views {
-			require.Equal(t, want, view)
-		}
-		for i, own := range copies {
-			require.Equal(t, fmt.Sprint(i+1), own.GetLabels()["changed by"])
-		}
-	})
+func TestAnEntryTellsWhetherItsObjectIsTerminating(t *testing.T) {
+	s := newStore[*corev1.Pod]("pods", 0)
+	for _, protobuf := range []bool{false, true} {
+		pod := samples.StoredPod("web", 0, 0)
+		require.False(t, pack(s, pod, protobuf).Terminating)
+		pod.DeletionTimestamp = new(metav1.Now())
+		require.True(t, pack(s, pod, protobuf).Terminating)
+	}
 }

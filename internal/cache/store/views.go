@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -65,7 +66,7 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 // copiesFaster reports whether copying the object beats decoding it several times
 // over. In protobuf that takes long text, which a copy shares.
 func (s *Store) copiesFaster(e *Entry) bool {
-	return !e.protobuf || s.holdsText && e.wireSize() > 32<<10
+	return !e.protobuf
 }
 
 func (s *Store) decode(e *Entry) codec.Object {
@@ -75,7 +76,7 @@ func (s *Store) decode(e *Entry) codec.Object {
 }
 
 func (s *Store) decodeWire(e *Entry, w codec.Wire) codec.Object {
-	obj, err := s.config.Decode(w)
+	obj, err := s.config.Endpoint.DecodeChecked(w)
 	if err != nil {
 		panic(fmt.Sprintf("store: %s was checked, yet does not decode: %v", e.Key(), err))
 	}
@@ -92,35 +93,34 @@ func copierFor(sample codec.Object) func(codec.Object) codec.Object {
 }
 
 func (s *Store) newView(e *Entry, access Access) *view {
-	v := e.lent.Load()
-	if v == nil {
-		v = &view{entry: e, size: s.views.sizeOf(e)}
-		if access&Passing != 0 && len(s.audience()) > 1 {
-			v = s.lend(v)
-		}
+	v := &view{entry: e, size: s.views.sizeOf(e)}
+	if recent := e.recent.Value(); recent != nil {
+		v.object = recent.object
+	} else {
+		v.object = s.decode(e)
 	}
-	v.decoding.Do(func() { v.object = s.decode(e) })
 	if access&Passing == 0 && s.views.admits(e, access) {
 		s.views.keep(v)
 	}
 	return v
 }
 
+func newRecent(obj codec.Object) weak.Pointer[view] { return weak.Make(&view{object: obj}) }
+
 // view is a decoded object that stays beside its entry.
 type view struct {
-	object   codec.Object
-	decoding sync.Once // done before the view is kept
-	entry    *Entry
-	size     int64
-	used     atomic.Bool // since the hand last passed
-	slot     int         // in the ring
+	object codec.Object
+	entry  *Entry
+	size   int64
+	used   atomic.Bool // since the hand last passed
+	slot   int         // in the ring
 }
 
 // views keeps the decoded objects within a budget, evicting by second chance.
 type views struct {
 	budget    int64
-	expansion int64        // decoded size over wire size, in halves
-	held      atomic.Int64 // with the loans
+	expansion int64 // decoded size over wire size, in halves
+	held      atomic.Int64
 
 	mu   sync.Mutex // guards the rest, view.slot and Entry.retired
 	ring []*view
@@ -147,15 +147,7 @@ func (vs *views) keep(v *view) {
 	}
 }
 
-// reserve takes room for a loan, which always fits.
-func (vs *views) reserve(size int64) {
-	vs.mu.Lock()
-	defer vs.mu.Unlock()
-	vs.makeRoom(size)
-	vs.held.Add(size)
-}
-
-// makeRoom evicts views until size fits, and fails if loans are in the way.
+// makeRoom evicts views until size fits.
 func (vs *views) makeRoom(size int64) bool {
 	for ; vs.held.Load() > vs.budget-size; vs.hand++ {
 		if len(vs.ring) == 0 {
@@ -174,7 +166,7 @@ func (vs *views) retire(e *Entry) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
 	e.retired = true
-	if v := e.view.Load(); v != nil && e.form != decodedForm {
+	if v := e.view.Load(); v != nil {
 		vs.remove(v)
 	}
 }

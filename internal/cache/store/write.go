@@ -7,10 +7,10 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec"
 )
 
-// Put makes e the latest version of its object. If the caller has that decoded
-// already, it hands it over, and indexes and subscribers need not decode it.
-func (s *Store) Put(e *Entry, decoded codec.Object) {
-	insertions := s.lockWithIndexKeys(e, decoded)
+// Put makes e the latest version of its object. Any entry but the stored one
+// is a change.
+func (s *Store) Put(e *Entry) {
+	insertions := s.lockWithIndexKeys(e)
 	defer s.mu.Unlock()
 
 	if len(s.faults) > 0 {
@@ -26,26 +26,25 @@ func (s *Store) Put(e *Entry, decoded codec.Object) {
 	for _, insert := range insertions {
 		insert()
 	}
-	var oldView *Decoded
 	if old != nil {
-		oldView = s.wrap(old, old.Viewed(), shared)
 		s.release(old)
 	}
 
 	switch {
 	case old == nil:
-		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(e, decoded)})
+		s.publish(Change{Type: watch.Added, Entry: e})
 	case old.UID != e.UID:
 		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true})
-		s.publish(Change{Type: watch.Added, Entry: e, Decoded: s.handOn(e, decoded)})
-	case old.Version != e.Version || e.Version == "":
-		s.publish(Change{Type: watch.Modified, Entry: e, Old: old, Decoded: s.handOn(e, decoded), OldDecoded: oldView})
+		s.publish(Change{Type: watch.Added, Entry: e})
+	default:
+		s.publish(Change{Type: watch.Modified, Entry: e, Old: old})
 	}
 }
 
 // lockWithIndexKeys takes the write lock, having first asked each index for
 // e's keys, since that runs the user's code.
-func (s *Store) lockWithIndexKeys(e *Entry, decoded codec.Object) (insertions []func()) {
+func (s *Store) lockWithIndexKeys(e *Entry) (insertions []func()) {
+	var decoded codec.Object
 	for {
 		s.mu.Lock()
 		unasked := s.indexes[len(insertions):]
@@ -77,7 +76,8 @@ func (s *Store) delete(key types.NamespacedName, final *Entry, inferred bool) {
 
 func (s *Store) remove(old, final *Entry, inferred bool) {
 	place := s.namespaces[old.Namespace]
-	if s.namespaces[old.Namespace] = place.without(old); len(place.byName) == 0 {
+	s.namespaces[old.Namespace] = place.without(old)
+	if len(place.byName) == 0 {
 		delete(s.namespaces, old.Namespace)
 	}
 	s.release(old)
@@ -87,10 +87,10 @@ func (s *Store) remove(old, final *Entry, inferred bool) {
 	s.publish(Change{Type: watch.Deleted, Entry: final, Inferred: inferred})
 }
 
-// Spoil records that an object's latest version does not decode. Its last good
+// PutFault records that an object's latest version does not decode. Its last good
 // entry stays, so that it never looks deleted. That of an earlier object of the
 // same name goes.
-func (s *Store) Spoil(fault Fault) {
+func (s *Store) PutFault(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.faults[fault.Key()] = fault
@@ -122,12 +122,12 @@ func (s *Store) Replace(namespace string, snapshot Snapshot) {
 
 	for _, fault := range snapshot.Faults {
 		delete(gone, fault.Key())
-		s.Spoil(fault)
+		s.PutFault(fault)
 	}
 	for _, e := range snapshot.Entries {
 		delete(gone, e.Key())
 		if stored, err := s.Get(e.Namespace, e.Name); stored != e || err != nil {
-			s.Put(e, nil)
+			s.Put(e)
 		}
 	}
 	for key := range gone {
@@ -138,7 +138,7 @@ func (s *Store) Replace(namespace string, snapshot Snapshot) {
 func (s *Store) release(e *Entry) {
 	s.count(e, -1)
 	s.views.retire(e)
-	e.unfile()
+	e.unindex()
 }
 
 // count adds an entry to the totals, or with a sign of -1 takes it off.

@@ -1,14 +1,14 @@
 package store
 
-// shelf holds the entries of one namespace: by name for lookups, and in a slice
+// namespaceEntries holds the entries of one namespace: by name for lookups, and in a slice
 // because scanning a map is several times slower. The zero value is empty.
-type shelf struct {
+type namespaceEntries struct {
 	byName  map[string]*Entry
 	entries []*Entry
 }
 
-// with returns the shelf with e in place of old, which may be nil.
-func (s shelf) with(e, old *Entry) shelf {
+// with returns the entries with e in place of old, which may be nil.
+func (s namespaceEntries) with(e, old *Entry) namespaceEntries {
 	if s.byName == nil {
 		s.byName = map[string]*Entry{}
 	}
@@ -21,7 +21,7 @@ func (s shelf) with(e, old *Entry) shelf {
 	return s
 }
 
-func (s shelf) without(e *Entry) shelf {
+func (s namespaceEntries) without(e *Entry) namespaceEntries {
 	delete(s.byName, e.Name)
 	swapOut(&s.entries, int(e.position)).position = e.position
 	return s
