@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubeskiff/skiff/internal/transport/lane"
 	"github.com/kubeskiff/skiff/rest/internal/credential"
 )
 
@@ -31,6 +32,8 @@ type call struct {
 	timer   *time.Timer // nil without a time limit
 	silence bool        // the timer runs only during waits for the server
 
+	lane *lane.Lane // nil for all but leader election
+
 	stream, askGzip bool
 	attempt         Attempt
 	// delivered says whether the last attempt may have reached the server.
@@ -42,7 +45,7 @@ type call struct {
 }
 
 func (c *Client) begin(ctx context.Context, verb, resource string) *call {
-	call := &call{client: c, attempt: Attempt{Verb: verb, Resource: resource}}
+	call := &call{client: c, lane: lane.Of(ctx), attempt: Attempt{Verb: verb, Resource: resource}}
 	call.ctx, call.cancel = context.WithCancelCause(ctx)
 	call.detach = context.AfterFunc(c.life, func() { call.cancel(ErrClosed) })
 	return call
@@ -191,6 +194,9 @@ func (c *call) send(template *http.Request, set *credential.Set) (resp *http.Res
 	}
 	req := template.WithContext(ctx)
 	req.Header = c.header(template.Header, set)
+	if c.lane != nil && c.lane.Replacement && c.client.foreign {
+		req.Close = true // a caller's transport has no lanes, but then gives up the connection
+	}
 	if req.Body == nil && req.GetBody != nil {
 		req.Body, err = req.GetBody()
 		if err != nil {

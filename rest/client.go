@@ -35,6 +35,7 @@ type Client struct {
 	header      http.Header
 	credentials *credential.Source
 	transport   http.RoundTripper
+	foreign     bool // the connections are those of a caller's transport
 
 	compress   bool
 	timeout    time.Duration
@@ -111,16 +112,17 @@ func (c *Client) connect(config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	c.transport = newTransport(c.life, &config, c.credentials)
+	c.transport, c.foreign = newTransport(c.life, &config, c.credentials), config.hasTransport()
 	return nil
 }
 
+func (c *Config) hasTransport() bool { return c.Transport != nil || c.HTTPClient != nil }
+
 func (c *Config) check() error {
-	foreign := c.Transport != nil || c.HTTPClient != nil
 	switch {
 	case c.Transport != nil && c.HTTPClient != nil:
 		return errors.New("both Transport and HTTPClient are set; keep one")
-	case foreign && (c.inUse() || c.Proxy != nil || c.Dial != nil):
+	case c.hasTransport() && (c.inUse() || c.Proxy != nil || c.Dial != nil):
 		return errors.New("a Transport or HTTPClient makes its own connections, so Proxy, Dial and TLSClientConfig would be ignored; clear them, or use WrapTransport")
 	case c.Insecure && c.hasCA():
 		return errors.New("a certificate authority is set, but Insecure (insecure-skip-tls-verify) would ignore it; keep one")
@@ -147,7 +149,7 @@ func (c *Config) server() (*url.URL, error) {
 	}
 	if !strings.Contains(host, "://") {
 		scheme := "http://"
-		mayAddCredentials := c.Transport != nil || c.HTTPClient != nil || c.WrapTransport != nil
+		mayAddCredentials := c.hasTransport() || c.WrapTransport != nil
 		if c.inUse() || c.hasHeaderCredential() || mayAddCredentials || strings.Contains(host, "@") {
 			scheme = "https://"
 		}

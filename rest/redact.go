@@ -64,7 +64,7 @@ func (c Config) summary() summary {
 	show(s, "QPS", c.QPS)
 	show(s, "Burst", c.Burst)
 	show(s, "Proxy", c.Proxy != nil)
-	show(s, "Transport", c.Transport != nil || c.HTTPClient != nil)
+	show(s, "Transport", c.hasTransport())
 	return s
 }
 

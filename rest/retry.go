@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/transport/backoff"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
+	"github.com/kubeskiff/skiff/internal/transport/sealed"
 )
 
 const (
@@ -36,10 +37,12 @@ func (c *call) retry(req *http.Request, maxRetries int) (_ *http.Response, err e
 	var reconnects, redirects int
 	pauses := backoff.Backoff{First: firstPause, Max: longestPause}
 	for retries := 0; ; {
-		if err := c.throttle(); err != nil {
+		leave, err := c.throttle()
+		if err != nil {
 			return nil, err
 		}
 		resp, err := c.authenticate(req)
+		leave()
 		if err == nil {
 			err = c.receive(req, resp)
 		}
@@ -116,18 +119,21 @@ func (c *call) redirect(req *http.Request, resp *http.Response) *http.Request {
 	return next
 }
 
-// throttle waits for the client's rate limit, if it has one.
-func (c *call) throttle() error {
-	if c.client.limiter == nil || c.stream {
-		return nil
+// throttle waits for the client's rate limit, if it has one, and then for its
+// gate. Call leave once the attempt has its answer.
+func (c *call) throttle() (leave func(), _ error) {
+	if c.stream || c.lane != nil {
+		return func() {}, nil
 	}
-	turn := c.client.limiter.Reserve()
-	c.attempt.Throttled = turn.Delay()
-	if why := c.sleep(c.attempt.Throttled); why != nil {
-		turn.Cancel()
-		return fmt.Errorf("wait for the limit of Config.QPS: %w", why)
+	if c.client.limiter != nil {
+		turn := c.client.limiter.Reserve()
+		c.attempt.Throttled = turn.Delay()
+		if why := c.sleep(c.attempt.Throttled); why != nil {
+			turn.Cancel()
+			return nil, fmt.Errorf("wait for the limit of Config.QPS: %w", why)
+		}
 	}
-	return nil
+	return sealed.Of(c.client).Gate.Enter(c.ctx), nil
 }
 
 // sleep returns why the call ended, if it did.

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/kubeskiff/skiff/internal/transport/lane"
 	"github.com/kubeskiff/skiff/rest/internal/credential"
 )
 
@@ -99,6 +100,9 @@ type pools struct {
 }
 
 func (p *pools) RoundTrip(req *http.Request) (*http.Response, error) {
+	if own := lane.Of(req.Context()); own != nil {
+		return p.ofLane(own).RoundTrip(req)
+	}
 	ordinary, upgrades := p.current()
 	if len(req.Header["Upgrade"]) > 0 {
 		return upgrades.RoundTrip(req)
@@ -122,6 +126,15 @@ func (p *pools) current() (ordinary, upgrades *http.Transport) {
 		p.upgrades.ForceAttemptHTTP2 = false
 	}
 	return p.ordinary, p.upgrades
+}
+
+func (p *pools) ofLane(own *lane.Lane) *http.Transport {
+	material := p.credentials.Latest().TLS
+	return own.Transport(material, func(life context.Context) *http.Transport {
+		t := p.open(material)
+		t.DialContext = whileAlive(life, t.DialContext)
+		return t
+	})
 }
 
 func (p *pools) open(material *credential.TLS) *http.Transport {

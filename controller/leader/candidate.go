@@ -2,6 +2,7 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/transport/backoff"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
+	"github.com/kubeskiff/skiff/internal/transport/lane"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -21,6 +23,8 @@ import (
 type candidate struct {
 	Options
 	leases typed.Client[*coordinationv1.Lease]
+	lane   *lane.Lane
+	gate   *lane.Gate // of the client
 	log    *slog.Logger
 
 	last    *coordinationv1.Lease // as last seen to exist; nil before that
@@ -40,11 +44,15 @@ func (c *candidate) campaign(ctx context.Context) (*tenure, error) {
 		case ctx.Err() != nil:
 		case err == nil, apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 			trouble = nil
-		case c.last == nil && refusals.Final(err):
+		case errors.Is(err, rest.ErrClosed), c.last == nil && refusals.Final(err):
 			return nil, err
 		default:
 			trouble = err
 			c.log.Warn("candidate cannot get at the lease, and keeps trying", "error", err)
+			if errors.Is(err, context.DeadlineExceeded) {
+				c.lane.Close()
+				c.lane = replacementLane()
+			}
 		}
 
 		pause := c.RetryPeriod
@@ -63,15 +71,16 @@ func (c *candidate) campaign(ctx context.Context) (*tenure, error) {
 // try looks at the Lease, and takes it if it is free. The resourceVersion lets
 // only one of several candidates succeed.
 func (c *candidate) try(ctx context.Context) (*tenure, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.attemptTimeout())
+	ctx, cancel := context.WithTimeout(c.lane.Carry(ctx), c.attemptTimeout())
 	defer cancel()
 	lease, err := c.leases.Get(ctx, c.Name, rest.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	if failure.Absent(err) {
 		lease = nil
 	} else if err != nil {
 		return nil, err
 	}
-	if c.observe(lease); time.Now().Before(c.expiry) {
+	c.observe(lease)
+	if time.Now().Before(c.expiry) {
 		return nil, nil
 	}
 

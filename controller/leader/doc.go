@@ -5,6 +5,7 @@
 //
 //   - The work's context ends before a rival can take the Lease, even while a
 //     renewal hangs.
+//   - Neither the client's other requests nor a dead connection costs it the Lease.
 //   - A leader that is told to stop keeps the Lease until its work has returned,
 //     and then hands it over at once.
 //   - Clocks need not agree. A Lease expires when it has not changed, by the

@@ -8,6 +8,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/transport/lane"
+	"github.com/kubeskiff/skiff/internal/transport/sealed"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -22,13 +24,16 @@ var ErrLost = errors.New("leadership lost")
 // returns. It also ends when the Lease is lost: work must then stop at once, and
 // Run returns an error that wraps [ErrLost]. Call Run again to stand again.
 //
-// Without having called work, Run returns the cause if ctx ends, and the server's
-// error if that goes on refusing, for some seconds, to show or create the Lease.
+// Without having called work, Run returns the cause if ctx ends, [rest.ErrClosed] if
+// the client is closed, and the server's error if that goes on refusing, for some
+// seconds, to show or create the Lease.
 func Run(ctx context.Context, client *rest.Client, opts Options, work func(context.Context) error) error {
 	opts, err := opts.complete()
 	var t *tenure
 	if err == nil {
-		t, err = newCandidate(client, opts).campaign(ctx)
+		c := newCandidate(client, opts)
+		defer func() { c.lane.Close() }()
+		t, err = c.campaign(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("wait for lease %q in namespace %q: %w", opts.Name, opts.Namespace, err)
@@ -41,6 +46,8 @@ func newCandidate(client *rest.Client, opts Options) *candidate {
 	return &candidate{
 		Options: opts,
 		leases:  typed.For[*coordinationv1.Lease](client, resource).Namespace(opts.Namespace),
+		lane:    lane.New(),
+		gate:    &sealed.Of(client).Gate,
 		log:     client.Logger().With("lease", opts.Namespace+"/"+opts.Name, "identity", opts.Identity),
 	}
 }
@@ -65,7 +72,23 @@ func Term(ctx context.Context) (term int32, ok bool) {
 func WhileHeld(ctx context.Context) context.Context {
 	detached := context.WithoutCancel(ctx)
 	if t, ok := ctx.Value(tenureKey{}).(*tenure); ok {
-		detached, _ = t.bind(detached)
+		return heldContext{t.held, detached}
 	}
 	return detached
+}
+
+// heldContext ends with a tenure, but has the values of another context. Unlike a
+// child of the tenure's context it is registered nowhere, so it needs no cancel.
+type heldContext struct {
+	context.Context
+	values context.Context
+}
+
+// Value falls back on the tenure's context, which is how package context finds
+// the cause of its end.
+func (c heldContext) Value(key any) any {
+	if value := c.values.Value(key); value != nil {
+		return value
+	}
+	return c.Context.Value(key)
 }

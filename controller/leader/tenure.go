@@ -18,10 +18,13 @@ import (
 // tenure is one unbroken hold on the Lease.
 type tenure struct {
 	*candidate
-	term  int32
-	sent  time.Time             // when the claim was
-	held  context.Context       // ends when the Lease is lost, or the work has returned
-	lease *coordinationv1.Lease // as last written or read; keep's while that runs
+	term int32
+	held context.Context // ends when the Lease is lost, or the work has returned
+
+	// These, and the candidate's lane, belong to keep while that runs.
+	sent      time.Time             // when the last write that succeeded was sent
+	lease     *coordinationv1.Lease // as that write left it
+	widenGate func()                // nil unless other requests are held back
 }
 
 // serve runs work, and keeps the Lease for exactly as long as that takes.
@@ -47,77 +50,77 @@ func (t *tenure) whileKeeping(ctx context.Context, work func(context.Context) er
 	defer end(nil)
 	keeper.Go(func() { t.keep(end) })
 
-	ctx, cancel := t.bind(context.WithValue(ctx, tenureKey{}, t))
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, tenureKey{}, t))
 	defer cancel(nil)
-	return work(ctx)
-}
-
-// bind returns a child of ctx that also ends with the tenure.
-func (t *tenure) bind(ctx context.Context) (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	if t.held.Err() != nil {
-		cancel(context.Cause(t.held))
-	}
 	context.AfterFunc(t.held, func() { cancel(context.Cause(t.held)) })
-	return ctx, cancel
+	return work(ctx)
 }
 
 // keep renews the Lease until the tenure ends. The deadline has a timer of its
 // own, so that no request can hold it up.
+//
+// From a renewal that is late until one that is prompt, the client's other
+// requests are held back, in case they are what fills the server's queue.
 func (t *tenure) keep(lose context.CancelCauseFunc) {
 	expiry := time.AfterFunc(t.RenewDeadline-time.Since(t.sent), func() {
 		lose(fmt.Errorf("%w: no renewal succeeded for %v", ErrLost, t.RenewDeadline))
 	})
 	defer expiry.Stop()
-	for sent := t.sent; backoff.Sleep(t.held, time.Until(sent.Add(t.RetryPeriod))) == nil; {
-		sent = time.Now()
-		err := t.write(t.held, func(spec *coordinationv1.LeaseSpec) { spec.RenewTime = &metav1.MicroTime{Time: sent} })
-		switch {
-		case err == nil:
-			expiry.Reset(t.RenewDeadline - time.Since(sent))
-		case errors.Is(err, ErrLost):
-			lose(err)
-		case t.held.Err() == nil:
-			t.log.Warn("leader cannot renew its lease", "error", err)
+	defer t.letOthersGo()
+	renew := func(spec *coordinationv1.LeaseSpec, sent time.Time) { spec.RenewTime = &metav1.MicroTime{Time: sent} }
+	for backoff.Sleep(t.held, time.Until(t.sent.Add(t.RetryPeriod))) == nil {
+		prompt := true
+		sent, err := t.write(t.held, renew, func(err error) {
+			if errors.Is(err, errLate) || apierrors.IsTooManyRequests(err) {
+				prompt = false
+				t.holdOthersBack()
+			} else {
+				t.log.Warn("leader cannot renew its lease", "error", err)
+			}
+		})
+		if errors.Is(err, rest.ErrClosed) {
+			err = fmt.Errorf("%w: %w", ErrLost, err)
 		}
+		if err != nil {
+			lose(err)
+			return
+		}
+		t.sent = sent
+		expiry.Reset(t.RenewDeadline - time.Since(sent))
+		if prompt {
+			t.letOthersGo()
+		}
+	}
+}
+
+func (t *tenure) holdOthersBack() {
+	if t.widenGate == nil {
+		t.log.Warn("lease renewal is late; slowing the client's other requests until one is prompt")
+		t.widenGate = t.gate.Narrow()
+	}
+}
+
+func (t *tenure) letOthersGo() {
+	if t.widenGate != nil {
+		t.widenGate()
+		t.widenGate = nil
 	}
 }
 
 // release frees the Lease as client-go does. If that fails, it expires instead.
 func (t *tenure) release(ctx context.Context) {
-	err := t.write(ctx, func(spec *coordinationv1.LeaseSpec) {
-		spec.HolderIdentity, spec.LeaseDurationSeconds, spec.RenewTime = new(""), new(int32(1)), new(metav1.NowMicro())
+	ctx, cancel := context.WithTimeout(ctx, t.attemptTimeout())
+	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	_, err := t.write(ctx, func(spec *coordinationv1.LeaseSpec, sent time.Time) {
+		spec.HolderIdentity, spec.LeaseDurationSeconds, spec.RenewTime = new(""), new(int32(1)), &metav1.MicroTime{Time: sent}
+	}, func(err error) {
+		if !errors.Is(err, errLate) {
+			giveUp(err)
+		}
 	})
 	if err != nil {
 		t.log.Warn("leader cannot release its lease, which will expire instead", "error", err)
-	}
-}
-
-// write changes the Lease, provided that it still records this tenure. A conflict
-// need not mean otherwise: an earlier reply may have been lost, or a label added.
-func (t *tenure) write(ctx context.Context, change func(*coordinationv1.LeaseSpec)) error {
-	ctx, cancel := context.WithTimeout(ctx, t.attemptTimeout())
-	defer cancel()
-	for {
-		lease := t.lease.DeepCopy()
-		lease.Spec.LeaseDurationSeconds = new(int32(t.LeaseDuration / time.Second))
-		change(&lease.Spec)
-		lease, err := t.leases.Update(ctx, lease, rest.UpdateOptions{})
-		if err == nil {
-			t.lease = lease
-		}
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return err
-		}
-
-		switch lease, err = t.leases.Get(ctx, t.Name, rest.GetOptions{}); {
-		case apierrors.IsNotFound(err):
-			return fmt.Errorf("%w: the Lease was deleted", ErrLost)
-		case err != nil:
-			return err
-		case holderOf(lease) != t.Identity || !lease.Spec.AcquireTime.Equal(t.lease.Spec.AcquireTime):
-			return fmt.Errorf("%w: the holder is now %q", ErrLost, holderOf(lease))
-		}
-		t.lease = lease
 	}
 }

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// repeatDelay is how long repeats are gathered before their count is sent.
-	repeatDelay = 2 * time.Second
+	// Repeats are gathered before their count is sent. The time between two such
+	// writes doubles from the first of these up to the second, which is client-go's.
+	firstRepeatPause   = 2 * time.Second
+	longestRepeatPause = 5 * time.Minute
 	// topicLife is how long after its last Event a topic is still merged and retried.
 	topicLife = 10 * time.Minute
 	// maxTopics bounds the memory while the server is out of reach.
@@ -65,8 +67,9 @@ func New(client *rest.Client, component string) *Recorder {
 // The type is corev1.EventTypeNormal or EventTypeWarning, and the reason a short
 // UpperCamelCase word. A message is cut at 4 KiB.
 //
-// A repeat raises the count of the first Event. After ten different messages with
-// one object, type and reason, further ones share an Event that shows the latest.
+// A repeat raises the count of the first Event, in writes that slow down to one
+// in five minutes. After ten different messages with one object, type and reason,
+// further ones share an Event that shows the latest.
 func (r *Recorder) Event(obj typed.Object, eventType, reason, message string) {
 	key := topicKey{referenceTo(obj), eventType, reason}
 	r.mu.Lock()
@@ -86,7 +89,7 @@ func (r *Recorder) Event(obj typed.Object, eventType, reason, message string) {
 	if t.add(key.object.Name, message) {
 		r.queue.Add(key)
 	} else {
-		r.queue.AddAfter(key, repeatDelay)
+		r.queue.AddAfter(key, max(firstRepeatPause, time.Until(t.nextRepeat)))
 	}
 }
 

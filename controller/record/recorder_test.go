@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeskiff/skiff/clientset/fake"
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/controller/record"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
@@ -153,5 +154,31 @@ func TestASilentServerBlocksNobody(t *testing.T) {
 		}
 		assert.ErrorContains(t, r.Close(), "20000 were not sent")
 		assert.Equal(t, 5*time.Second, time.Since(start))
+	})
+}
+
+func TestEndlessRepeatsSlowDownAndLoseNoCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := fake.NewServer(t)
+		cs := server.Clientset()
+		r := record.New(cs.REST(), "tester")
+		for range 3600 {
+			r.Event(podIn("default", "web"), corev1.EventTypeWarning, "Failed", "still broken")
+			time.Sleep(time.Second)
+		}
+		assert.InDelta(t, 20, len(server.Requests()), 3, "writes in an hour")
+
+		before := len(server.Requests())
+		r.Event(podIn("default", "web"), corev1.EventTypeWarning, "Failed", "broken in a new way")
+		synctest.Wait()
+		assert.Greater(t, len(server.Requests()), before, "a new message waits for nothing")
+
+		require.NoError(t, r.Close())
+		var total int32
+		for event, err := range cs.CoreV1().Events("default").All(t.Context(), rest.ListOptions{}) {
+			require.NoError(t, err)
+			total += event.Count
+		}
+		assert.EqualValues(t, 3601, total)
 	})
 }

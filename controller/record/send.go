@@ -32,7 +32,7 @@ func (r *Recorder) sendTopic(ctx context.Context, key topicKey) {
 			continue
 		}
 		err := r.send(ctx, key, s)
-		if err != nil && !failure.Refused(err) && time.Since(snapshot.last) < topicLife {
+		if err != nil && !failure.Permanent(err) && time.Since(snapshot.last) < topicLife {
 			r.queue.Retry(key)
 			return
 		}
@@ -49,7 +49,8 @@ func (r *Recorder) snapshot(key topicKey) (snapshot topic, dropped int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if t := r.topics[key]; t != nil {
-		snapshot = topic{slices.Clone(t.series), t.last}
+		t.slowDown()
+		snapshot = topic{series: slices.Clone(t.series), last: t.last}
 	}
 	dropped, r.dropped = r.dropped, 0
 	return snapshot, dropped
@@ -60,7 +61,8 @@ func (r *Recorder) markSent(key topicKey, index int, count int32) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := r.topics[key]
-	if t.series[index].sent = count; t.unsent() == 0 {
+	t.series[index].sent = count
+	if t.unsent() == 0 {
 		r.unsent--
 	}
 	if r.flushed != nil && r.unsent == 0 {

@@ -31,6 +31,17 @@ type topicKey struct {
 type topic struct {
 	series []series // only ever appended to
 	last   time.Time
+
+	repeatPause time.Duration
+	nextRepeat  time.Time // no repeat is sent sooner, unless with a new message
+}
+
+// slowDown notes that the topic is about to be sent.
+func (t *topic) slowDown() {
+	if slices.ContainsFunc(t.series, func(s series) bool { return s.sent > 0 && s.sent < s.count }) {
+		t.repeatPause = min(2*max(t.repeatPause, firstRepeatPause), longestRepeatPause)
+		t.nextRepeat = time.Now().Add(t.repeatPause)
+	}
 }
 
 // series is one Event object on the server.
@@ -48,11 +59,13 @@ func (t *topic) add(objectName, message string) (begins bool) {
 	t.last = time.Now()
 	i := slices.IndexFunc(t.series, func(s series) bool { return s.message == message })
 	if i < 0 {
-		if i = min(len(t.series), maxMessages); i == maxMessages {
+		i = min(len(t.series), maxMessages)
+		if i == maxMessages {
 			message = combinedPrefix + message
 		}
 	}
-	if begins = i == len(t.series); begins {
+	begins = i == len(t.series)
+	if begins {
 		t.series = append(t.series, series{name: eventName(objectName), first: t.last})
 	}
 	s := &t.series[i]

@@ -2,7 +2,10 @@
 // need and programs do not, so that it stays out of the public API.
 package sealed
 
-import "github.com/kubeskiff/skiff/internal/transport/ledger"
+import (
+	"github.com/kubeskiff/skiff/internal/transport/lane"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
+)
 
 // Client is embedded in rest.Client. It has no exported name of its own to promote.
 type Client struct{ state State }
@@ -16,6 +19,7 @@ type State struct {
 	StreamProtocol string
 	MaxObjectBytes int
 	Ledger         ledger.Ledger
+	Gate           lane.Gate
 }
 
 // Of returns the state of a *rest.Client.
