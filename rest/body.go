@@ -26,7 +26,7 @@ func (c *call) receive(req *http.Request, resp *http.Response) error {
 	succeeded := resp.StatusCode/100 == 2
 	resp.Body = &body{call: c, raw: resp.Body, final: succeeded}
 	if strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
-		resp.Body = &gzipBody{ReadCloser: resp.Body, pool: &c.client.inflaters}
+		resp.Body = &gzipBody{Closer: resp.Body, source: bufio.NewReader(resp.Body), pool: &c.client.inflaters}
 		resp.Header.Del("Content-Encoding")
 		resp.Header.Del("Content-Length")
 		resp.ContentLength, resp.Uncompressed = -1, true
@@ -81,28 +81,19 @@ func (b *body) Close() error {
 // gzipBody decompresses a reply. A stream is a series of gzip members, and
 // each is delivered without waiting for the header of the next.
 type gzipBody struct {
-	io.ReadCloser
-	pool     *sync.Pool
-	inflater *inflater // held from the first Read to the last
-	inMember bool
-	err      error
-}
-
-type inflater struct {
+	io.Closer
 	source *bufio.Reader
-	gzip   gzip.Reader
+	pool   *sync.Pool
+	// member goes back to the pool between members, so that a quiet watch holds
+	// no window. Close cannot put it there, since it may run beside a Read.
+	member *gzip.Reader
+	err    error
 }
 
 func (b *gzipBody) Read(p []byte) (n int, err error) {
 	for n == 0 && len(p) > 0 && b.err == nil {
 		n, b.err = b.inflate(p)
-	}
-	if b.err != nil && b.inflater != nil {
-		// Close cannot do this, since it may run beside a Read.
-		b.inflater.source.Reset(nil)
-		b.pool.Put(b.inflater)
-		b.inflater = nil
-		if b.err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
+		if b.err != nil && b.err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
 			b.err = fmt.Errorf("decompress: %w", b.err)
 		}
 	}
@@ -110,24 +101,34 @@ func (b *gzipBody) Read(p []byte) (n int, err error) {
 }
 
 func (b *gzipBody) inflate(p []byte) (int, error) {
-	if b.inflater == nil {
-		if b.inflater, _ = b.pool.Get().(*inflater); b.inflater == nil {
-			b.inflater = &inflater{source: bufio.NewReaderSize(nil, 32<<10)}
-		}
-		b.inflater.source.Reset(b.ReadCloser)
-	}
-	if !b.inMember {
-		if err := b.inflater.gzip.Reset(b.inflater.source); err != nil {
+	if b.member == nil {
+		if err := b.startMember(); err != nil {
 			return 0, err
 		}
-		b.inflater.gzip.Multistream(false)
-		b.inMember = true
 	}
-	n, err := b.inflater.gzip.Read(p)
+	n, err := b.member.Read(p)
 	if err == io.EOF { //nolint:errorlint // a Read ends with a bare EOF
-		b.inMember, err = false, nil
+		b.pool.Put(b.member)
+		b.member, err = nil, nil
 	}
 	return n, err
+}
+
+// startMember waits for the next member, and reads its header.
+func (b *gzipBody) startMember() error {
+	if _, err := b.source.Peek(1); err != nil {
+		return err
+	}
+	member, ok := b.pool.Get().(*gzip.Reader)
+	if !ok {
+		member = new(gzip.Reader)
+	}
+	if err := member.Reset(b.source); err != nil {
+		return err
+	}
+	member.Multistream(false)
+	b.member = member
+	return nil
 }
 
 // upgraded is a connection that has switched protocols.

@@ -66,6 +66,7 @@ func TestGzipIsAskedForOnlyWhereItPays(t *testing.T) {
 	}
 	require.Equal(t, "gzip", asked(rest.Config{}, get))
 	require.Empty(t, asked(rest.Config{}, stream))
+	require.Equal(t, "gzip", asked(rest.Config{}, rest.Request{Stream: true, Query: rest.ListOptions{Watch: true}.Query()}))
 	require.Empty(t, asked(rest.Config{}, create))
 	require.Empty(t, asked(rest.Config{DisableCompression: true}, get))
 	for _, host := range []string{"localhost", "127.0.0.1:6443", "[::1]:6443"} {

@@ -25,8 +25,8 @@ type Request struct {
 	// Header adds to the client's own headers, or replaces them.
 	Header http.Header
 	Body   []byte
-	// Stream marks a watch or a log. Timeouts then cover only its opening,
-	// and compression is not asked for.
+	// Stream marks a watch or a log. Timeouts then cover only its opening.
+	// Of streams, only watches ask for compression, which pays on their first list.
 	Stream bool
 	// NoRetry leaves retries to the caller, whatever [Config.MaxRetries] says.
 	NoRetry bool
@@ -56,7 +56,7 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 	}
 	call.stream = r.Stream
-	call.askGzip = c.compress && !r.Stream && req.Method == http.MethodGet
+	call.askGzip = c.compress && req.Method == http.MethodGet && (!r.Stream || r.Query.Has("watch"))
 
 	maxRetries := c.maxRetries
 	if r.NoRetry {

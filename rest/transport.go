@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -91,7 +90,6 @@ func newTemplate(life context.Context, config *Config) func() *http.Transport {
 type pools struct {
 	template    func() *http.Transport
 	credentials *credential.Source
-	requests    atomic.Uint64 // see batchingConn
 
 	mu       sync.Mutex // guards what follows
 	tls      *credential.TLS
@@ -107,8 +105,6 @@ func (p *pools) RoundTrip(req *http.Request) (*http.Response, error) {
 	if len(req.Header["Upgrade"]) > 0 {
 		return upgrades.RoundTrip(req)
 	}
-	p.requests.Add(1)
-	defer p.requests.Add(1)
 	return ordinary.RoundTrip(req)
 }
 
@@ -122,7 +118,6 @@ func (p *pools) current() (ordinary, upgrades *http.Transport) {
 			go p.upgrades.CloseIdleConnections()
 		}
 		p.tls, p.ordinary, p.upgrades = latest, p.open(latest), p.open(latest)
-		p.ordinary.DialContext = batching(p.ordinary.DialContext, &p.requests)
 		p.upgrades.ForceAttemptHTTP2 = false
 	}
 	return p.ordinary, p.upgrades
