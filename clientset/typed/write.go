@@ -35,8 +35,10 @@ func (c Updater[T]) Update(ctx context.Context, obj T, opts rest.UpdateOptions) 
 // Patcher is the part of a client that changes parts of objects.
 type Patcher[T Object] Endpoint
 
-// Patch changes the named object, or a subresource that has the same kind, and
-// returns the result.
+// Patch changes the named object or its subresource, and returns the result.
+//
+// The result for "scale" is a Scale, which only an unstructured T can hold. Any
+// other T gets just the object's name and UID: PatchScale returns the Scale.
 func (c Patcher[T]) Patch(ctx context.Context, name string, patchType types.PatchType, patch []byte, opts rest.PatchOptions, subresource ...string) (T, error) {
 	return as[T](c.e.Sub(subresource...).Patch(ctx, name, patchType, patch, opts))
 }

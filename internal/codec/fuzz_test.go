@@ -60,7 +60,7 @@ func FuzzJSON(f *testing.F) {
 		var wantFields map[string]any
 		var gotFields unstructured.Unstructured
 		err = UnmarshalJSON(data, &gotFields)
-		require.Equal(t, err == nil, untyped.Check(Wire{Data: data}, nil) == nil)
+		require.Equal(t, err == nil, untyped.Check(Wire{Data: data}) == nil)
 		if err == nil {
 			require.NoError(t, kjson.Unmarshal(data, &wantFields))
 			requireSame(t, wantFields, gotFields.Object)

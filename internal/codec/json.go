@@ -1,14 +1,17 @@
 package codec
 
 import (
+	stdjson "encoding/json"
 	"errors"
 	"reflect"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/kubeskiff/skiff/internal/codec/jsontags"
 )
 
 // kubernetesJSON is the dialect of sigs.k8s.io/json: version 1 semantics with
@@ -20,69 +23,119 @@ var kubernetesJSON = json.JoinOptions(
 	jsontext.EscapeForHTML(false),
 )
 
+// forEncoding overlooks bad tags, which a value held in an interface may have.
+var forEncoding = json.JoinOptions(kubernetesJSON, jsonv1.ReportErrorsWithLegacySemantics(true))
+
 // MarshalJSON encodes v as Kubernetes does.
 func MarshalJSON(v any) ([]byte, error) {
 	if u, ok := v.(*unstructured.Unstructured); ok {
 		v = u.Object
 	}
-	return json.Marshal(v, kubernetesJSON)
+	if v != nil && !TypeOf(reflect.TypeOf(v)).json().regular {
+		return stdjson.Marshal(v)
+	}
+	return json.Marshal(v, forEncoding)
 }
 
 // UnmarshalJSON decodes into the value that v points to as Kubernetes does:
 // names are case-sensitive, and untyped whole numbers become int64.
 func UnmarshalJSON(data []byte, v any) error {
-	return TypeOf(reflect.TypeOf(v)).json().decode(data, v, nil)
+	return TypeOf(reflect.TypeOf(v)).json().decode(data, v)
 }
 
-type jsonOptions struct{ lenient, strict json.Options }
-
-func jsonOptionsFor(t reflect.Type) jsonOptions {
-	lenient := kubernetesJSON
-	if holdsAny(t, map[reflect.Type]bool{}) { // the hook slows every value down
-		lenient = json.JoinOptions(lenient, json.WithUnmarshalers(json.UnmarshalFromFunc(
-			func(dec *jsontext.Decoder, into *any) (err error) {
-				*into, err = readUntyped(dec)
-				return err
-			})))
-	}
-	return jsonOptions{lenient, json.JoinOptions(lenient, json.RejectUnknownMembers(true))}
+// jsonForm is how one Go type is read and written as JSON. Version 2 of package
+// json is the faster, and serves every regular type. The others go through the
+// libraries that Kubernetes uses, so that any struct has the same values here.
+type jsonForm struct {
+	regular         bool
+	lenient, strict json.Options
+	// opaque holds the types within whose methods may drop members unseen.
+	opaque map[reflect.Type]bool
 }
 
-func holdsAny(t reflect.Type, seen map[reflect.Type]bool) bool {
-	if seen[t] {
-		return false
-	}
-	seen[t] = true
-	switch t.Kind() {
-	case reflect.Interface:
-		return t.NumMethod() == 0
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return holdsAny(t.Elem(), seen)
-	case reflect.Struct:
-		for member := range t.Fields() {
-			if (member.IsExported() || member.Anonymous) && holdsAny(member.Type, seen) {
-				return true
-			}
+func jsonFormOf(t reflect.Type) *jsonForm {
+	f := &jsonForm{regular: jsontags.Regular(t), opaque: map[reflect.Type]bool{}}
+	var holdsAny bool
+	jsontags.Walk(t, func(t reflect.Type) bool {
+		holdsAny = holdsAny || t == reflect.TypeFor[any]()
+		// A method that is given the decoder is also given its options.
+		if !jsontags.Has[json.Unmarshaler](t) || f.regular && jsontags.Has[json.UnmarshalerFrom](t) {
+			return true
 		}
+		if !keepsEverything(t) {
+			f.opaque[t] = true
+		}
+		return false
+	})
+
+	// A hook slows every value down, so a type gets only those that it needs.
+	var hooks []*json.Unmarshalers
+	withHooks := func(options json.Options) json.Options {
+		if len(hooks) == 0 {
+			return options
+		}
+		return json.JoinOptions(options, json.WithUnmarshalers(json.JoinUnmarshalers(hooks...)))
 	}
-	return false
+	if holdsAny {
+		hooks = append(hooks, json.UnmarshalFromFunc(decodeAny))
+	}
+	f.lenient = withHooks(kubernetesJSON)
+	if len(f.opaque) > 0 {
+		hooks = append(hooks, json.UnmarshalFromFunc(f.decodeOpaque))
+	}
+	f.strict = withHooks(json.JoinOptions(kubernetesJSON, json.RejectUnknownMembers(true)))
+	return f
 }
 
-// decode is strict until it has met an unknown field, so noticing one costs a
-// second parse only once.
-func (o jsonOptions) decode(data []byte, into any, unknown *atomic.Bool) error {
+func decodeAny(dec *jsontext.Decoder, into *any) (err error) {
+	*into, err = readUntyped(dec)
+	return err
+}
+
+// decodeOpaque lets a value decode itself, and then finds out what it dropped.
+func (f *jsonForm) decodeOpaque(dec *jsontext.Decoder, into json.Unmarshaler) error {
+	if kind := dec.PeekKind(); kind != '{' && kind != '[' || !f.opaque[reflect.TypeOf(into).Elem()] {
+		return errors.ErrUnsupported // decode it as usual
+	}
+	data, err := dec.ReadValue()
+	if err != nil {
+		return err
+	}
+	if err := into.UnmarshalJSON(data); err != nil {
+		return err
+	}
+	if dropsMembers(data, into) {
+		return json.ErrUnknownName
+	}
+	return nil
+}
+
+func (f *jsonForm) decode(data []byte, into any) error {
 	if u, ok := into.(*unstructured.Unstructured); ok {
 		return withoutValue(decodeUnstructured(data, u))
 	}
-	if unknown != nil && !unknown.Load() {
-		err := json.Unmarshal(data, into, o.strict)
-		if !errors.Is(err, json.ErrUnknownName) {
-			return withoutValue(err)
-		}
-		unknown.Store(true)
-		reflect.ValueOf(into).Elem().SetZero()
+	if !f.regular {
+		return kjson.UnmarshalCaseSensitivePreserveInts(data, into)
 	}
-	return withoutValue(json.Unmarshal(data, into, o.lenient))
+	return withoutValue(json.Unmarshal(data, into, f.lenient))
+}
+
+// decodeNoticing is decode that also reports whether data has a member that
+// the type lacks. Finding one costs a second parse.
+func (f *jsonForm) decodeNoticing(data []byte, into any) (lacking bool, _ error) {
+	if _, ok := into.(*unstructured.Unstructured); ok {
+		return false, f.decode(data, into)
+	}
+	if !f.regular {
+		unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
+		return err == nil && (len(unknown) > 0 || len(f.opaque) > 0 && dropsMembers(data, into)), err
+	}
+	err := json.Unmarshal(data, into, f.strict)
+	if !errors.Is(err, json.ErrUnknownName) {
+		return false, withoutValue(err)
+	}
+	reflect.ValueOf(into).Elem().SetZero()
+	return true, f.decode(data, into)
 }
 
 // withoutValue keeps the offending value, which may be a secret, out of an

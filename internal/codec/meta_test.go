@@ -47,9 +47,9 @@ func TestWithoutManagedFieldsRemovesOnlyThose(t *testing.T) {
 	pod := samples.StoredPod("web", 1, 1)
 	for _, w := range wiresOf(pod) {
 		var want, got corev1.Pod
-		require.NoError(t, podType.Decode(w, &want, nil))
+		require.NoError(t, podType.Decode(w, &want))
 		want.ManagedFields = nil
-		require.NoError(t, podType.Decode(must(w.WithoutManagedFields(nil)), &got, nil))
+		require.NoError(t, podType.Decode(must(w.WithoutManagedFields(nil)), &got))
 		requireSame(t, want, got)
 	}
 	for in, want := range map[string]string{

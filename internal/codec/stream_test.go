@@ -58,7 +58,7 @@ type collector struct{ pods []corev1.Pod }
 
 func (c *collector) add(w Wire) error {
 	c.pods = append(c.pods, corev1.Pod{})
-	return podType.Decode(w, &c.pods[len(c.pods)-1], nil)
+	return podType.Decode(w, &c.pods[len(c.pods)-1])
 }
 
 func (c *collector) watch(media string, body io.Reader, limit int) error {

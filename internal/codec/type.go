@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,23 +27,28 @@ type Object interface {
 type Type struct {
 	goType  reflect.Type // the struct
 	message func() *pb.Message
-	json    func() jsonOptions
+	json    func() *jsonForm
 	err     func() error
+	lacking lacking
 }
 
 var types sync.Map // of reflect.Type to *Type
 
-// TypeOf returns the Type for a pointer to a struct.
+// TypeOf returns the Type for a pointer to a struct. That of any other type
+// can only marshal JSON, and has an Err.
 func TypeOf(pointer reflect.Type) *Type {
 	if t, ok := types.Load(pointer); ok {
 		return t.(*Type)
 	}
-	goType := pointer.Elem()
+	goType := pointer
+	if pointer.Kind() == reflect.Pointer {
+		goType = pointer.Elem()
+	}
 	t, _ := types.LoadOrStore(pointer, &Type{
 		goType:  goType,
 		message: sync.OnceValue(func() *pb.Message { return protobufForm(goType) }),
-		json:    sync.OnceValue(func() jsonOptions { return jsonOptionsFor(goType) }),
-		err:     sync.OnceValue(func() error { return checkType(goType) }),
+		json:    sync.OnceValue(func() *jsonForm { return jsonFormOf(goType) }),
+		err:     sync.OnceValue(func() error { return checkType(pointer) }),
 	})
 	return t.(*Type)
 }
@@ -95,39 +99,73 @@ func (t *Type) New() Object { return reflect.New(t.goType).Interface().(Object) 
 
 var errNoProtobuf = errors.New("the server sent protobuf for a type that has no protobuf form")
 
-// Decode fills into, a pointer to a zero value. It sets unknown, unless that
-// is nil, when w has a field that the type lacks. Nothing that it builds
-// points into w.
-func (t *Type) Decode(w Wire, into any, unknown *atomic.Bool) error {
-	switch {
-	case !w.Protobuf:
-		return t.json().decode(w.Data, into, unknown)
-	case !t.Protobuf():
-		return errNoProtobuf
+// Decode fills into, a pointer to a zero value. Nothing that it builds points
+// into w. It is for an object that has passed Check, or is never written back.
+func (t *Type) Decode(w Wire, into any) error {
+	if !w.Protobuf {
+		return t.json().decode(w.Data, into)
 	}
-	lacking, err := t.message().Decode(w.Data, into)
-	note(unknown, lacking)
+	_, err := t.decodeProtobuf(w, into)
 	return err
 }
 
-// Check fails exactly when Decode would, at a lower cost where it can.
-func (t *Type) Check(w Wire, unknown *atomic.Bool) error {
+func (t *Type) decodeProtobuf(w Wire, into any) (lacks bool, _ error) {
+	if !t.Protobuf() {
+		return false, errNoProtobuf
+	}
+	return t.message().Decode(w.Data, into)
+}
+
+// Read is Decode for an object that has just arrived. If it has fields that
+// the type lacks, MayLackFields says so from then on.
+func (t *Type) Read(w Wire, into Object) (err error) {
+	var lacks bool
+	switch {
+	case t.MetadataOnly(): // leaving fields out is its purpose
+		return t.Decode(w, into)
+	case w.Protobuf:
+		lacks, err = t.decodeProtobuf(w, into)
+	default:
+		lacks, err = t.json().decodeNoticing(w.Data, into)
+		t.lacking.count(lacks)
+	}
+	if lacks && err == nil {
+		t.lacking.addObject(into)
+	}
+	return err
+}
+
+// ReadItem is Read for one of many objects, from a list or a watch. It is
+// faster for a type that nearly always lacks fields, and then less exact.
+func (t *Type) ReadItem(w Wire, into Object) error {
+	if w.Protobuf || !t.lacking.presumed() {
+		return t.Read(w, into)
+	}
+	err := t.Decode(w, into)
+	if err == nil {
+		t.lacking.addObject(into)
+	}
+	return err
+}
+
+// Check is ReadItem without a result, at a lower cost where it can be.
+func (t *Type) Check(w Wire) error {
 	switch {
 	case w.Protobuf && t.Protobuf():
-		lacking, err := t.message().Check(w.Data)
-		note(unknown, lacking)
+		lacks, err := t.message().Check(w.Data)
+		if lacks && err == nil && !t.MetadataOnly() {
+			t.lacking.addProtobuf(w.Data)
+		}
 		return err
 	case !w.Protobuf && t.Unstructured():
 		return checkUntyped(w.Data)
 	}
-	return t.Decode(w, t.New(), unknown)
+	return t.ReadItem(w, t.New())
 }
 
-func note(unknown *atomic.Bool, lacking bool) {
-	if lacking && unknown != nil {
-		unknown.Store(true)
-	}
-}
+// MayLackFields reports whether an object may have fields that the type has no
+// place for. It does not matter which client of this process read the object.
+func (t *Type) MayLackFields(id Identity) bool { return t.lacking.has(id) }
 
 // Encode returns a request body in the given media type, which states the kind
 // whether or not obj does. It does not change obj.
@@ -139,7 +177,7 @@ func (t *Type) Encode(obj Object, kind schema.GroupVersionKind, media string) ([
 	if err != nil || media == MediaJSON {
 		return data, err
 	}
-	return yaml.JSONToYAML(data)
+	return yaml.JSONToYAML(JSONAsYAML(data))
 }
 
 // ToWire encodes an object that has its kind set, without any envelope.

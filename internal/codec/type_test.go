@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"runtime"
-	"sync/atomic"
 	"testing"
 	"weak"
 
@@ -74,9 +73,7 @@ func TestJSONAgreesWithUpstreamForEveryKind(t *testing.T) {
 			original := randomObject(kind, seed)
 			data, want, got := must(json.Marshal(original)), zero(kind), zero(kind)
 			require.NoError(t, kjson.Unmarshal(data, want))
-			var unknown atomic.Bool
-			require.NoError(t, codec.Decode(Wire{Data: data}, got, &unknown), kindName(kind))
-			require.False(t, unknown.Load(), kindName(kind))
+			require.False(t, must(codec.json().decodeNoticing(data, got)), "%s lacks a field of its own", kindName(kind))
 
 			var wantFields, encodedFields map[string]any
 			var gotFields unstructured.Unstructured
@@ -88,21 +85,6 @@ func TestJSONAgreesWithUpstreamForEveryKind(t *testing.T) {
 			requireSame(t, wantFields, gotFields.Object)
 			requireSame(t, wantFields, encodedFields)
 		}
-	}
-}
-
-func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
-	container := pb.AppendField(pb.AppendField(nil, 1, "app"), 900, "newer")
-	for name, w := range map[string]Wire{
-		"protobuf": {Data: pb.AppendField(nil, 2, pb.AppendField(nil, 2, container)), Protobuf: true},
-		"JSON":     {Data: []byte(`{"spec":{"containers":[{"newer":1,"name":"app"}]}}`)},
-	} {
-		var decoded, checked atomic.Bool
-		var pod corev1.Pod
-		require.NoError(t, podType.Decode(w, &pod, &decoded), name)
-		require.NoError(t, podType.Check(w, &checked), name)
-		require.True(t, decoded.Load() && checked.Load(), name)
-		require.Equal(t, []corev1.Container{{Name: "app"}}, pod.Spec.Containers, name)
 	}
 }
 
@@ -125,10 +107,10 @@ func TestDecodedObjectsShareNothingThatCanChange(t *testing.T) {
 	pod.Spec.Overhead = corev1.ResourceList{"big": resource.MustParse("1.00000000000000000001e30")}
 	w := Wire{Data: must(pod.Marshal()), Protobuf: true}
 	var first, second corev1.Pod
-	require.NoError(t, podType.Decode(w, &first, nil))
+	require.NoError(t, podType.Decode(w, &first))
 	amount := first.Spec.Overhead["big"]
 	amount.Add(amount)
-	require.NoError(t, podType.Decode(w, &second, nil))
+	require.NoError(t, podType.Decode(w, &second))
 	require.True(t, second.Spec.Overhead["big"].Equal(pod.Spec.Overhead["big"]))
 }
 
@@ -136,7 +118,7 @@ func TestAStringKeptFromAnObjectHoldsNoBuffer(t *testing.T) {
 	data := must(samples.StoredPod("web", 1, 1).Marshal())
 	buffer := weak.Make(&data[0])
 	var pod corev1.Pod
-	require.NoError(t, podType.Decode(Wire{Data: data, Protobuf: true}, &pod, nil))
+	require.NoError(t, podType.Decode(Wire{Data: data, Protobuf: true}, &pod))
 	runtime.GC()
 	require.Nil(t, buffer.Value())
 	runtime.KeepAlive(&pod)
@@ -148,7 +130,7 @@ func TestEncodeStatesTheKindWithoutChangingTheObject(t *testing.T) {
 		w, kind, err := Unwrap(media, must(podType.Encode(pod, corev1.SchemeGroupVersion.WithKind("Pod"), media)))
 		require.NoError(t, err)
 		var got corev1.Pod
-		require.NoError(t, podType.Decode(w, &got, nil))
+		require.NoError(t, podType.Decode(w, &got))
 		require.Equal(t, "Pod", kind+got.Kind, media)
 		require.Empty(t, pod.Kind)
 		require.Empty(t, cmp.Diff(pod.Spec, got.Spec), media)
@@ -165,8 +147,8 @@ func BenchmarkPod(b *testing.B) {
 	for name, run := range map[string]func(i int) error{
 		"upstream": func(i int) error { return new(corev1.Pod).Unmarshal(wires[i].Data) },
 		"DeepCopy": func(i int) error { pods[i].DeepCopy(); return nil },
-		"Decode":   func(i int) error { return podType.Decode(wires[i], new(corev1.Pod), nil) },
-		"Check":    func(i int) error { return podType.Check(wires[i], nil) },
+		"Decode":   func(i int) error { return podType.Decode(wires[i], new(corev1.Pod)) },
+		"Check":    func(i int) error { return podType.Check(wires[i]) },
 		"Meta":     func(i int) error { _, err := wires[i].Meta(); return err },
 	} {
 		b.Run(name, func(b *testing.B) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/sealed"
@@ -59,7 +58,7 @@ func (e *Endpoint) object(ctx context.Context, r rest.Request) (obj codec.Object
 // Any JSON object, and most protobuf messages, would decode as something.
 func (e *Endpoint) decodeReply(w codec.Wire, kind string) (codec.Object, error) {
 	obj := e.Type.New()
-	err := e.Type.Decode(w, obj, e.unknownFields())
+	err := e.Type.Read(w, obj)
 	if !w.Protobuf {
 		kind = obj.GetObjectKind().GroupVersionKind().Kind
 	}
@@ -80,34 +79,30 @@ func (e *Endpoint) decodeReply(w codec.Wire, kind string) (codec.Object, error) 
 	return obj, nil
 }
 
-// Decode returns the caller's own copy of an object, with its kind set.
+// Decode returns the caller's own copy of a list's item or an event's object,
+// with its kind set.
 func (e *Endpoint) Decode(w codec.Wire) (codec.Object, error) {
-	return e.decode(w, e.unknownFields())
+	obj := e.Type.New()
+	return e.decoded(obj, e.Type.ReadItem(w, obj))
 }
 
-// DecodeChecked is Decode for an object that has passed Check.
-func (e *Endpoint) DecodeChecked(w codec.Wire) (codec.Object, error) { return e.decode(w, nil) }
-
-func (e *Endpoint) decode(w codec.Wire, unknown *atomic.Bool) (codec.Object, error) {
+// DecodeChecked is Decode for an object that has passed Check or Decode.
+func (e *Endpoint) DecodeChecked(w codec.Wire) (codec.Object, error) {
 	obj := e.Type.New()
-	if err := e.Type.Decode(w, obj, unknown); err != nil {
+	return e.decoded(obj, e.Type.Decode(w, obj))
+}
+
+func (e *Endpoint) decoded(obj codec.Object, err error) (codec.Object, error) {
+	if err != nil {
 		return nil, err
 	}
 	e.setKind(obj)
 	return obj, nil
 }
 
-// Check fails exactly when Decode would.
-func (e *Endpoint) Check(w codec.Wire) error { return e.Type.Check(w, e.unknownFields()) }
-
-// unknownFields returns the flag that makes updates look for fields to keep,
-// or nil where leaving fields out is the point of the type.
-func (e *Endpoint) unknownFields() *atomic.Bool {
-	if e.Type.MetadataOnly() {
-		return nil
-	}
-	return &e.Account().UnknownFields
-}
+// Check fails exactly when Decode would. Like Decode, it notes an object that
+// has unknown fields, so that an update keeps them.
+func (e *Endpoint) Check(w codec.Wire) error { return e.Type.Check(w) }
 
 func (e *Endpoint) setKind(obj codec.Object) {
 	if e.Kind.Kind != "" {

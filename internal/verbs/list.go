@@ -54,7 +54,6 @@ func (e *Endpoint) All(ctx context.Context, opts rest.ListOptions, yield func(co
 	if opts.Limit == 0 {
 		opts.Limit = PageSize
 	}
-	var ahead spool
 	_, err := EachPage(opts, func(opts rest.ListOptions) (metav1.ListMeta, error) {
 		r, err := e.listRequest(opts)
 		if err != nil {
@@ -65,10 +64,8 @@ func (e *Endpoint) All(ctx context.Context, opts rest.ListOptions, yield func(co
 			return metav1.ListMeta{}, err
 		}
 		defer resp.Body.Close()
-		body, err := ahead.fill(resp.Body)
-		if err != nil {
-			return metav1.ListMeta{}, err
-		}
+		body := newReadAhead(resp.Body)
+		defer body.stop()
 		return e.readItems(resp, body, func(w codec.Wire) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net/http"
+	"reflect"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/backoff"
+	"github.com/kubeskiff/skiff/internal/verbs/carry"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -22,22 +25,25 @@ func (e *Endpoint) Modify(ctx context.Context, name string, change func(codec.Ob
 		pause = backoff.Backoff{First: 10 * time.Millisecond, Max: time.Second}
 	)
 	for attempt := 1; ; attempt++ {
-		obj, err := e.current(ctx, name)
-		if err == nil && attempt > 1 && obj.GetUID() != uid {
-			err = fmt.Errorf("it was deleted meanwhile, and another object has its name: %w", apierrors.NewNotFound(e.Resource.GroupResource(), name))
+		obj, stored, err := e.current(ctx, name)
+		if err != nil {
+			return nil, e.Explain("modify", name, err)
 		}
-		var changed bool
-		if err == nil {
-			uid = obj.GetUID()
-			changed, err = e.edit(obj, change)
+		if attempt > 1 && obj.GetUID() != uid {
+			gone := apierrors.NewNotFound(e.Resource.GroupResource(), name)
+			return nil, e.Explain("modify", name, fmt.Errorf("it was deleted meanwhile, and another object has its name: %w", gone))
 		}
+		uid = obj.GetUID()
+		edit := edit{obj: obj, stored: stored}
+		changed, err := edit.run(e, change)
 		switch {
 		case err != nil:
 			return nil, e.Explain("modify", name, err)
 		case !changed:
 			return obj, nil
 		}
-		if obj, err = e.Update(ctx, name, obj, opts); !apierrors.IsConflict(err) {
+		obj, err = edit.save(ctx, e, name, opts)
+		if !apierrors.IsConflict(err) {
 			return obj, err
 		}
 		if cause := pause.Wait(ctx); cause != nil {
@@ -46,19 +52,49 @@ func (e *Endpoint) Modify(ctx context.Context, name string, change func(codec.Ob
 	}
 }
 
-// edit runs change, and reports whether that altered what would be written.
-func (e *Endpoint) edit(obj codec.Object, change func(codec.Object) error) (changed bool, _ error) {
-	before, err := e.Type.Encode(obj, e.Kind, e.bodyMedia())
+// edit is one attempt of a Modify.
+type edit struct {
+	obj    codec.Object
+	stored codec.Wire
+	// These are obj around the change, encoded as stored is.
+	before, after []byte
+}
+
+// run calls change, and reports whether that altered what would be written.
+func (d *edit) run(e *Endpoint, change func(codec.Object) error) (changed bool, err error) {
+	media := codec.MediaJSON
+	if d.stored.Protobuf {
+		media = codec.MediaProtobuf
+	}
+	d.before, err = e.Type.Encode(d.obj, e.Kind, media)
 	if err != nil {
 		return false, err
 	}
-	uid, version := obj.GetUID(), obj.GetResourceVersion()
-	if err := change(obj); err != nil {
+	uid, version := d.obj.GetUID(), d.obj.GetResourceVersion()
+	if err := change(d.obj); err != nil {
 		return false, err
 	}
 	// These guard the write, even if change has overwritten the whole object.
-	obj.SetUID(uid)
-	obj.SetResourceVersion(version)
-	after, err := e.Type.Encode(obj, e.Kind, e.bodyMedia())
-	return !bytes.Equal(before, after), err
+	d.obj.SetUID(uid)
+	d.obj.SetResourceVersion(version)
+	d.after, err = e.Type.Encode(d.obj, e.Kind, media)
+	return !bytes.Equal(d.before, d.after), err
+}
+
+// save writes the change, and leaves the rest as it was stored. A plain update
+// does that for a map, and where the server keeps Go values, which it shows by
+// speaking protobuf.
+func (d *edit) save(ctx context.Context, e *Endpoint, name string, opts rest.UpdateOptions) (codec.Object, error) {
+	if d.stored.Protobuf || e.Type.Unstructured() || e.Type.MetadataOnly() {
+		return e.Update(ctx, name, d.obj, opts)
+	}
+	e, path, err := e.pathFor(name, d.obj)
+	if err != nil {
+		return nil, e.Explain("update", name, err)
+	}
+	body, err := carry.Over(d.stored.Data, d.before, d.after, reflect.TypeOf(d.obj), carry.Changes)
+	if err != nil {
+		return nil, e.Explain("update", name, err)
+	}
+	return e.write(ctx, name, withBody(e.request("update", http.MethodPut, path, opts.Query(), oneObject), codec.MediaJSON, body))
 }

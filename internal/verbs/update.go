@@ -1,6 +1,7 @@
 package verbs
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,46 +22,73 @@ func (e *Endpoint) Update(ctx context.Context, name string, obj codec.Object, op
 	if err != nil {
 		return nil, err
 	}
-	if obj.GetResourceVersion() != "" && e.mayLackFields() {
+	if e.mayLackFields(obj) {
 		body, err := e.withUnknownFields(ctx, name, obj)
 		if err != nil {
 			return nil, e.Explain("update", name, err)
 		}
-		if body != nil {
-			r = withBody(r, codec.MediaJSON, body)
-		}
+		r = withBody(r, codec.MediaJSON, body)
 	}
 	return e.write(ctx, name, r)
 }
 
-// mayLackFields reports whether a plain update could erase something. A Scale
-// is a view of an object, from which the server takes only the replicas.
-func (e *Endpoint) mayLackFields() bool {
-	return e.Account().UnknownFields.Load() && !e.Type.Unstructured() && e.Subresource != "scale"
+// mayLackFields reports whether a plain update could erase something that the
+// caller did not mean to. A Scale is a view of an object, from which the server
+// takes only the replicas.
+func (e *Endpoint) mayLackFields(obj codec.Object) bool {
+	if obj.GetResourceVersion() == "" || e.Subresource == "scale" {
+		return false
+	}
+	return e.Type.MayLackFields(codec.Identity{Name: obj.GetName(), Namespace: e.Namespace, UID: obj.GetUID()})
 }
 
 // withUnknownFields returns obj as JSON, with the fields of the stored object
-// that its Go type lacks. It returns nil if there are none to keep.
+// that its Go type lacks.
 func (e *Endpoint) withUnknownFields(ctx context.Context, name string, obj codec.Object) ([]byte, error) {
-	stored, err := e.As(codec.TypeOf(reflect.TypeFor[*unstructured.Unstructured]()), e.Kind).current(ctx, name)
+	current, stored, err := e.As(untyped, e.Kind).current(ctx, name)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("read the stored object, to keep the fields that %T lacks: %w", obj, err)
-	case stored.GetResourceVersion() != obj.GetResourceVersion():
+	case current.GetResourceVersion() != obj.GetResourceVersion():
 		return nil, apierrors.NewConflict(e.Resource.GroupResource(), name,
 			errors.New("the object has been modified; read it again, or use Modify"))
 	}
-	return carry.Over(stored.(*unstructured.Unstructured).Object, e.Type.WithKind(obj, e.Kind))
+	decoded, err := e.DecodeChecked(stored)
+	if err != nil {
+		return nil, fmt.Errorf("decode the stored object: %w", err)
+	}
+	seen, seenErr := e.Type.Encode(decoded, e.Kind, codec.MediaJSON)
+	wanted, err := e.Type.Encode(obj, e.Kind, codec.MediaJSON)
+	if err := errors.Join(seenErr, err); err != nil {
+		return nil, err
+	}
+	return carry.Over(stored.Data, seen, wanted, reflect.TypeOf(obj), carry.Everything)
 }
+
+// untyped holds any object whole, and always comes as JSON.
+var untyped = codec.TypeOf(reflect.TypeFor[*unstructured.Unstructured]())
 
 // current reads the object that an update of e replaces. Not every subresource
 // can be read, and roles tend to allow reading only the object itself, so that
 // comes first.
-func (e *Endpoint) current(ctx context.Context, name string) (codec.Object, error) {
+func (e *Endpoint) current(ctx context.Context, name string) (obj codec.Object, stored codec.Wire, err error) {
 	if e.Subresource != "" && e.Kind == e.Resource.GroupVersionKind() {
-		if obj, err := e.Sub().get(ctx, name, rest.GetOptions{}); !apierrors.IsForbidden(err) {
-			return obj, err
+		obj, stored, err = e.Sub().current(ctx, name)
+		if !apierrors.IsForbidden(err) {
+			return obj, stored, err
 		}
 	}
-	return e.get(ctx, name, rest.GetOptions{})
+	path, err := e.ObjectPath(name)
+	if err != nil {
+		return nil, codec.Wire{}, err
+	}
+	err = e.call(ctx, e.request("get", http.MethodGet, path, nil, oneObject), func(w codec.Wire, kind string) error {
+		stored.Protobuf = w.Protobuf
+		if !w.Protobuf { // only JSON is merged
+			stored.Data = bytes.Clone(w.Data)
+		}
+		obj, err = e.decodeReply(w, kind)
+		return err
+	})
+	return obj, stored, err
 }

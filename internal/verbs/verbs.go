@@ -76,24 +76,51 @@ func (e *Endpoint) Patch(ctx context.Context, name string, patchType types.Patch
 	if err != nil {
 		return nil, e.Explain("patch", name, err)
 	}
-	return e.write(ctx, name, withBody(e.request("patch", http.MethodPatch, path, opts.Query(), oneObject), string(patchType), patch))
+	patchAs := func(e *Endpoint) (codec.Object, error) {
+		return e.write(ctx, name, withBody(e.request("patch", http.MethodPatch, path, opts.Query(), oneObject), string(patchType), patch))
+	}
+	sameKind := e.Subresource == "" || e.Subresource == "status" || e.Kind != e.Resource.GroupVersionKind()
+	if sameKind || e.Subresource != "scale" && !e.Type.Unstructured() {
+		return patchAs(e)
+	}
+	// An unstructured object can hold whatever kind the subresource has.
+	scale, err := patchAs(e.As(untyped, schema.GroupVersionKind{}))
+	if err != nil || e.Type.Unstructured() {
+		return scale, err
+	}
+	// The Go type cannot hold a Scale. The result gets no resourceVersion, which
+	// would let an update replace the object with this shell.
+	obj := e.Type.New()
+	e.setKind(obj)
+	obj.SetNamespace(scale.GetNamespace())
+	obj.SetName(scale.GetName())
+	obj.SetUID(scale.GetUID())
+	return obj, nil
 }
 
 // objectRequest prepares to send obj to the named object's path. It also
 // returns the endpoint in the object's namespace.
 func (e *Endpoint) objectRequest(verb, method, name string, obj codec.Object, query url.Values) (*Endpoint, rest.Request, error) {
-	e, stated, err := e.placeOf(obj)
-	if err == nil && stated != "" && stated != name && e.Kind.Kind != "TokenRequest" {
-		err = fmt.Errorf("the object is named %q", stated)
-	}
+	e, path, err := e.pathFor(name, obj)
 	var r rest.Request
 	if err == nil {
-		r.Path, err = e.ObjectPath(name)
-	}
-	if err == nil {
-		r, err = e.withObject(e.request(verb, method, r.Path, query, oneObject), obj)
+		r, err = e.withObject(e.request(verb, method, path, query, oneObject), obj)
 	}
 	return e, r, e.Explain(verb, name, err)
+}
+
+// pathFor returns the path of the named object, if obj agrees that it belongs
+// there, and the endpoint in its namespace.
+func (e *Endpoint) pathFor(name string, obj codec.Object) (_ *Endpoint, path string, _ error) {
+	e, stated, err := e.placeOf(obj)
+	switch {
+	case err != nil:
+		return e, "", err
+	case stated != "" && stated != name && e.Kind.Kind != "TokenRequest":
+		return e, "", fmt.Errorf("the object is named %q", stated)
+	}
+	path, err = e.ObjectPath(name)
+	return e, path, err
 }
 
 // NameOf returns an object's name, or "" for a nil object.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -53,6 +55,11 @@ func (in *JSONSchemaPropsOrArray) UnmarshalJSON(data []byte) error {
 	return unmarshalUnion(data, &in.Schema, &in.JSONSchemas)
 }
 
+// UnmarshalJSONFrom is UnmarshalJSON for version 2 of package json.
+func (in *JSONSchemaPropsOrArray) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	return decodeUnion(dec, &in.Schema, &in.JSONSchemas)
+}
+
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *JSONSchemaPropsOrArray) DeepCopyInto(out *JSONSchemaPropsOrArray) {
 	out.Schema, out.JSONSchemas = in.Schema.DeepCopy(), slices.Clone(in.JSONSchemas)
@@ -80,6 +87,13 @@ func (in JSONSchemaPropsOrBool) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON decodes either form. A schema sets Allows too.
 func (in *JSONSchemaPropsOrBool) UnmarshalJSON(data []byte) error {
 	err := unmarshalUnion(data, &in.Schema, &in.Allows)
+	in.Allows = in.Allows || in.Schema != nil
+	return err
+}
+
+// UnmarshalJSONFrom is UnmarshalJSON for version 2 of package json.
+func (in *JSONSchemaPropsOrBool) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	err := decodeUnion(dec, &in.Schema, &in.Allows)
 	in.Allows = in.Allows || in.Schema != nil
 	return err
 }
@@ -133,6 +147,16 @@ func unmarshalUnion[T any](data []byte, schema **JSONSchemaProps, other *T) erro
 		return json.Unmarshal(data, schema)
 	}
 	return json.Unmarshal(data, other)
+}
+
+// decodeUnion reads a schema in one pass, however deeply its unions nest.
+func decodeUnion[T any](dec *jsontext.Decoder, schema **JSONSchemaProps, other *T) error {
+	var zero T
+	*schema, *other = nil, zero
+	if dec.PeekKind() == '{' {
+		return jsonv2.UnmarshalDecode(dec, schema)
+	}
+	return jsonv2.UnmarshalDecode(dec, other)
 }
 
 func deepCopy[T any](in *T, copyInto func(in, out *T)) *T {

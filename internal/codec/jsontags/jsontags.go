@@ -1,5 +1,5 @@
 // Package jsontags says which JSON members a Go type has, by the rules of
-// encoding/json. Packages prune and carry walk values with it.
+// encoding/json. The codec, and packages prune and carry, walk values with it.
 package jsontags
 
 import (
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 )
@@ -19,8 +20,8 @@ type Field struct {
 	Member string
 	// The options of the tag: omitempty, omitzero and string.
 	OmitEmpty, OmitZero, Quoted bool
-
-	named bool // by its tag
+	// Named is set if the tag gives the name.
+	Named bool
 }
 
 var cache sync.Map // of reflect.Type to []Field
@@ -42,6 +43,9 @@ func collect(t reflect.Type, index []int, outer []reflect.Type) (fields []Field)
 		tag := f.Tag.Get("json")
 		options := strings.Split(tag, ",")
 		name, options := options[0], options[1:]
+		if !validName(name) {
+			name = ""
+		}
 		inner := Indirect(f.Type)
 		switch {
 		case tag == "-":
@@ -51,18 +55,25 @@ func collect(t reflect.Type, index []int, outer []reflect.Type) (fields []Field)
 			}
 		case f.IsExported() || f.Anonymous && inner.Kind() == reflect.Struct:
 			field := Field{
-				StructField: f, Member: name, named: name != "",
+				StructField: f, Member: name, Named: name != "",
 				OmitEmpty: slices.Contains(options, "omitempty"),
 				OmitZero:  slices.Contains(options, "omitzero"),
 				Quoted:    slices.Contains(options, "string"),
 			}
-			if !field.named {
+			if !field.Named {
 				field.Member = f.Name
 			}
 			fields = append(fields, field)
 		}
 	}
 	return fields
+}
+
+// validName reports whether encoding/json accepts a name from a tag.
+func validName(name string) bool {
+	return !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
+	})
 }
 
 // hiddenBy settles a clash of names: the shallower field wins, then the tagged
@@ -74,7 +85,7 @@ func (f Field) hiddenBy(other Field) bool {
 	case len(f.Index) != len(other.Index):
 		return len(f.Index) > len(other.Index)
 	}
-	return !f.named || other.named
+	return !f.Named || other.Named
 }
 
 // Indirect returns the type at the end of any pointers.
@@ -88,8 +99,13 @@ func Indirect(t reflect.Type) reflect.Type {
 // SelfEncoding reports whether a type has a method that writes its JSON, so
 // that its fields say nothing about its members.
 func SelfEncoding(t reflect.Type) bool {
-	pointer := reflect.PointerTo(t)
-	return pointer.Implements(reflect.TypeFor[json.Marshaler]()) ||
-		pointer.Implements(reflect.TypeFor[json.MarshalerTo]()) ||
-		pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+	return Has[json.Marshaler](t) || Has[encoding.TextMarshaler](t)
 }
+
+// SelfDecoding reports whether a type has a method that reads its JSON.
+func SelfDecoding(t reflect.Type) bool {
+	return Has[json.Unmarshaler](t) || Has[encoding.TextUnmarshaler](t)
+}
+
+// Has reports whether a type, or a pointer to it, has the methods of I.
+func Has[I any](t reflect.Type) bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[I]()) }

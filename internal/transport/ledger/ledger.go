@@ -1,12 +1,11 @@
 // Package ledger is what one client remembers about the resources that it
-// uses: who wants to hear of its writes, and where it has met fields that its
-// Go types lack. It joins the typed clients to the informers.
+// uses: who wants to hear of its writes. It joins the typed clients to the
+// informers.
 package ledger
 
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -64,9 +63,6 @@ const (
 // Account is a client's memory of one resource. It keeps no writes: they go
 // straight to the listeners, so a client without informers pays nothing.
 type Account struct {
-	// UnknownFields is set once a reply has held a field that its Go type lacks.
-	UnknownFields atomic.Bool
-
 	mu        sync.Mutex
 	listeners []*func(Write) // replaced, never changed in place
 }

@@ -1,131 +1,107 @@
 package carry
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-
-	"github.com/kubeskiff/skiff/internal/codec"
 )
 
-// Over returns the JSON of the struct that wanted points to, with the fields of
-// stored that its type lacks. It returns nil if there is nothing to add, and
-// fails if it is unclear which list item a field belongs to.
-func Over(stored map[string]any, wanted any) ([]byte, error) {
-	var (
-		goType         = reflect.TypeOf(wanted).Elem()
-		decoded        = reflect.New(goType).Interface()
-		seen, asWanted map[string]any
-	)
-	for _, step := range [][2]any{{stored, decoded}, {decoded, &seen}, {wanted, &asWanted}} {
-		if err := convert(step[0], step[1]); err != nil {
-			return nil, err
-		}
-	}
-	merged, err := mergeObject(rootOf(goType, stored), stored, seen, asWanted)
-	if err != nil || reflect.DeepEqual(merged, asWanted) {
-		return nil, err
-	}
-	return codec.MarshalJSON(merged)
+// Scope says how much of what is wanted the caller stands behind. The scopes
+// differ in a member that the Go type always writes and the stored object lacks.
+type Scope int
+
+const (
+	// Changes leaves such a member out, unless the caller has changed it.
+	Changes Scope = iota
+	// Everything adds it, as a plain update would.
+	Everything
+)
+
+// Over returns stored with the changes that lead from seen to wanted, which are
+// both encodings of goType. It fails if it is unclear which list item an
+// unknown field belongs to.
+func Over(stored, seen, wanted []byte, goType reflect.Type, scope Scope) ([]byte, error) {
+	return scope.merge(rootOf(goType, stored), stored, seen, wanted)
 }
 
-func convert(from, into any) error {
-	data, err := codec.MarshalJSON(from)
-	if err != nil {
-		return err
-	}
-	return codec.UnmarshalJSON(data, into)
-}
-
-// merge returns wanted with what is stored but was not seen. It changes none of them.
-func merge(at place, stored, seen, wanted any) (any, error) {
-	switch stored := stored.(type) {
-	case map[string]any:
-		if wanted, ok := wanted.(map[string]any); ok {
-			seen, _ := seen.(map[string]any)
-			return mergeObject(at, stored, seen, wanted)
-		}
-	case []any:
-		if wanted, ok := wanted.([]any); ok {
-			seen, _ := seen.([]any)
-			return mergeList(at, stored, seen, wanted)
-		}
+func (s Scope) merge(at *place, stored, seen, wanted value) (value, error) {
+	unchanged := bytes.Equal(seen, wanted)
+	switch {
+	case unchanged && (s == Changes || stored != nil && at.encodesItself()):
+		return stored, nil
+	case stored.Kind() == '{' && wanted.Kind() == '{':
+		return s.mergeObject(at, membersOf(stored), membersOf(seen), membersOf(wanted))
+	case stored.Kind() == '[' && wanted.Kind() == '[':
+		return s.mergeList(at, stored, seen, wanted)
+	case unchanged && stored != nil:
+		return stored, nil
 	}
 	return wanted, nil
 }
 
-func mergeObject(at place, stored, seen, wanted map[string]any) (map[string]any, error) {
-	merged := make(map[string]any, len(wanted))
-	maps.Copy(merged, wanted)
-	for name, value := range stored {
-		_, wasSeen := seen[name]
-		want, isWanted := wanted[name]
-		member := at.member(name)
+func (s Scope) mergeObject(at *place, stored, seen, wanted map[string]value) (value, error) {
+	merged := make(map[string]value, len(wanted))
+	for name, want := range wanted {
 		var err error
-		switch {
-		case isWanted:
-			merged[name], err = merge(member, value, seen[name], want)
-		case !wasSeen:
+		merged[name], err = s.merge(at.member(name), stored[name], seen[name], want)
+		if err != nil {
+			return nil, err
+		}
+	}
+	for name, was := range stored {
+		if wanted[name] != nil {
+			continue
+		}
+		var err error
+		switch member := at.member(name); {
+		case seen[name] == nil:
 			// This includes a stored false that omitempty hides, which must not
 			// turn into a schema's default of true.
-			merged[name] = value
-		case member.inline && firstUnknown(member, value, seen[name]) != "":
+			merged[name] = was
+		case member.inline && member.unknownField(was, seen[name]) != "":
 			// A struct held by value cannot be removed, only emptied.
-			merged[name], err = merge(member, value, seen[name], map[string]any{})
+			merged[name], err = s.merge(member, was, seen[name], value("{}"))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return merged, nil
+	maps.DeleteFunc(merged, func(_ string, v value) bool { return v == nil })
+	return object(merged), nil
 }
 
-func mergeList(at place, stored, seen, wanted []any) ([]any, error) {
+func (s Scope) mergeList(at *place, storedList, seenList, wantedList value) (value, error) {
+	stored, seen, wanted := itemsOf(storedList), itemsOf(seenList), itemsOf(wantedList)
 	if len(stored) != len(seen) { // the type decodes itself, and drops or adds items
-		if reflect.DeepEqual(seen, wanted) {
-			return stored, nil
+		switch {
+		case bytes.Equal(seenList, wantedList):
+			return storedList, nil
+		case len(stored) > len(seen):
+			return nil, unplaced(at.item(len(seen), nil).path())
 		}
-		return wanted, nil
+		return wantedList, nil
 	}
-	origins, doubtful := match(at, stored, seen, wanted)
-	for _, i := range doubtful {
-		if field := firstUnknown(at.item(i, stored[i]), stored[i], seen[i]); field != "" {
-			return nil, fmt.Errorf("the Go type lacks the stored field %s, and it is unclear which item of the changed list should keep it; "+
-				"use Patch, or a Go type that has the field", field)
+	origins, unclear := match(at, stored, seen, wanted)
+	for _, i := range unclear {
+		if field := at.item(i, stored[i]).unknownField(stored[i], seen[i]); field != "" {
+			return nil, unplaced(field)
 		}
 	}
+	guessOrigins(origins, unclear, seen, wanted)
 	merged := slices.Clone(wanted)
 	for j, i := range origins {
 		var err error
-		if merged[j], err = merge(at.item(i, stored[i]), stored[i], seen[i], wanted[j]); err != nil {
+		merged[j], err = s.merge(at.item(i, stored[i]), stored[i], seen[i], wanted[j])
+		if err != nil {
 			return nil, err
 		}
 	}
-	return merged, nil
+	return list(merged), nil
 }
 
-// firstUnknown returns the path of a field in stored that the Go type lacks, or "".
-func firstUnknown(at place, stored, seen any) string {
-	switch stored := stored.(type) {
-	case map[string]any:
-		seen, _ := seen.(map[string]any)
-		for _, name := range slices.Sorted(maps.Keys(stored)) {
-			member := at.member(name)
-			if _, wasSeen := seen[name]; !wasSeen && member.goType == nil {
-				return member.path()
-			}
-			if path := firstUnknown(member, stored[name], seen[name]); path != "" {
-				return path
-			}
-		}
-	case []any:
-		seen, _ := seen.([]any)
-		for i := range min(len(stored), len(seen)) {
-			if path := firstUnknown(at.item(i, stored[i]), stored[i], seen[i]); path != "" {
-				return path
-			}
-		}
-	}
-	return ""
+func unplaced(field string) error {
+	return fmt.Errorf("the Go type lacks the stored field %s, and it is unclear which item of the changed list should keep it; "+
+		"use Patch, or a Go type that has the field", field)
 }

@@ -3,11 +3,15 @@ package carry
 import (
 	"flag"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
@@ -46,6 +50,24 @@ func parse[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func convert(from, into any) error { return codec.UnmarshalJSON(must(codec.MarshalJSON(from)), into) }
+
+// over updates stored to wanted.
+func over(stored map[string]any, wanted *older) ([]byte, error) {
+	var seen older
+	if err := convert(stored, &seen); err != nil {
+		return nil, err
+	}
+	return Over(must(codec.MarshalJSON(stored)), must(codec.MarshalJSON(&seen)), must(codec.MarshalJSON(wanted)), reflect.TypeOf(wanted), Everything)
+}
+
 func TestUnknownFieldsStayWhereTheyWere(t *testing.T) {
 	const serverKeys = `metadata: {managedFields: [{fieldsV1: {"f:plain": {'k:{"id":"a","protocol":"TCP"}': {}}}}]}, `
 	for _, c := range []struct{ name, stored, wanted, want string }{
@@ -68,17 +90,37 @@ func TestUnknownFieldsStayWhereTheyWere(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			body, err := Over(parse[map[string]any](t, "{"+c.stored+"}"), parse[*older](t, "{"+c.wanted+"}"))
+			body, err := over(parse[map[string]any](t, "{"+c.stored+"}"), parse[*older](t, "{"+c.wanted+"}"))
 			require.NoError(t, err)
 			require.Equal(t, parse[map[string]any](t, "{"+c.want+"}"), parse[map[string]any](t, string(body)))
 		})
 	}
 }
 
-func TestThereIsNoBodyIfNothingIsUnknown(t *testing.T) {
-	body, err := Over(parse[map[string]any](t, `plain: [{size: 1}]`), parse[*older](t, `plain: [{size: 2}]`))
-	require.NoError(t, err)
-	require.Nil(t, body)
+func TestWhatWasNotChangedKeepsItsSpelling(t *testing.T) {
+	type limit struct {
+		CPU    resource.Quantity `json:"cpu"`
+		Weight int               `json:"weight"`
+	}
+	type spec struct {
+		Every    metav1.Duration      `json:"every"`
+		Selector metav1.LabelSelector `json:"selector"`
+		Optional *int                 `json:"optional,omitempty"`
+		Ready    int                  `json:"ready"`
+		Limits   []limit              `json:"limits"`
+		Size     int                  `json:"size"`
+	}
+	const stored = `{"every":"1h","limits":[{"cpu":100,"weight":1},{"cpu":"0.5","weight":2}],"optional":null,"selector":{"matchLabels":{}},"size":1}`
+	var obj spec
+	require.NoError(t, codec.UnmarshalJSON([]byte(stored), &obj))
+	seen := must(codec.MarshalJSON(&obj))
+	obj.Size, obj.Limits[1].Weight = 2, 3
+	wanted := must(codec.MarshalJSON(&obj))
+
+	want := strings.NewReplacer(`"size":1`, `"size":2`, `"weight":2`, `"weight":3`).Replace(stored)
+	require.Equal(t, want, string(must(Over([]byte(stored), seen, wanted, reflect.TypeOf(&obj), Changes))))
+	want = strings.Replace(want, `"selector"`, `"ready":0,"selector"`, 1)
+	require.Equal(t, want, string(must(Over([]byte(stored), seen, wanted, reflect.TypeOf(&obj), Everything))))
 }
 
 func TestAFieldWithNoClearPlaceIsNamed(t *testing.T) {
@@ -89,7 +131,7 @@ func TestAFieldWithNoClearPlaceIsNamed(t *testing.T) {
 		{`plain: [{new: 1}]`, `plain: [{}, {}]`, "plain[0].new"},
 		{`keyed: [{id: a, new: 1}]`, `keyed: [{id: a, size: 1}, {id: a, size: 2}]`, "keyed[0].new"},
 	} {
-		_, err := Over(parse[map[string]any](t, c.stored), parse[*older](t, c.wanted))
+		_, err := over(parse[map[string]any](t, c.stored), parse[*older](t, c.wanted))
 		assert.ErrorContains(t, err, "field "+c.want+",", c.stored)
 	}
 }
@@ -168,17 +210,13 @@ func TestAnUnknownFieldIsNeverLostOrMoved(t *testing.T) {
 		require.NoError(t, convert(before, &stored))
 		require.NoError(t, convert(after, &wanted))
 
-		body, err := Over(stored, &wanted)
-		switch {
-		case err != nil:
+		body, err := over(stored, &wanted)
+		if err != nil {
 			require.True(t, h.edited, "only an edit in a list without keys may be refused: %v", err)
 			require.ErrorContains(t, err, "field plain[")
 			return
-		case body == nil:
-			require.NoError(t, convert(wanted, &got))
-		default:
-			require.NoError(t, codec.UnmarshalJSON(body, &got))
 		}
-		require.Equal(t, content(after), content(got))
+		require.NoError(t, codec.UnmarshalJSON(body, &got))
+		require.Equal(t, string(must(codec.MarshalJSON(after))), string(must(codec.MarshalJSON(got))))
 	})
 }

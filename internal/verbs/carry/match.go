@@ -1,16 +1,14 @@
 package carry
 
 import (
-	"reflect"
+	"bytes"
 	"slices"
-
-	"github.com/kubeskiff/skiff/internal/codec"
 )
 
 // match finds the stored item that each wanted item came from: first by equal
 // content, then by key. It also returns the stored items that may have become
 // any of several wanted ones, or may have been removed. The rest were removed.
-func match(at place, stored, seen, wanted []any) (origins map[int]int, doubtful []int) {
+func match(at *place, stored, seen, wanted []value) (origins map[int]int, unclear []int) {
 	origins = map[int]int{}
 	var rest group
 	for _, g := range groupBy(content, seen, wanted, group{indexes(seen), indexes(wanted)}) {
@@ -24,27 +22,52 @@ func match(at place, stored, seen, wanted []any) (origins map[int]int, doubtful 
 			}
 			rest.seen = append(rest.seen, g.seen[len(g.wanted):]...)
 		default:
-			doubtful = append(doubtful, g.seen...)
+			unclear = append(unclear, g.seen...)
 		}
 	}
 	if len(rest.seen) == 0 || len(rest.wanted) == 0 {
-		return origins, doubtful
+		return origins, unclear
 	}
 
 	key := listKey(at, seen, wanted)
 	if key == nil {
-		return origins, append(doubtful, rest.seen...)
+		return origins, append(unclear, rest.seen...)
 	}
-	byKey := func(item any) string { text, _ := keyOf(item, key); return text }
+	byKey := func(item value) string { text, _ := keyOf(item, key); return text }
 	for _, g := range groupBy(byKey, seen, wanted, rest) {
 		switch {
 		case len(g.seen) == 1 && len(g.wanted) == 1:
 			origins[g.wanted[0]] = g.seen[0]
 		case len(g.wanted) > 0:
-			doubtful = append(doubtful, g.seen...)
+			unclear = append(unclear, g.seen...)
 		}
 	}
-	return origins, doubtful
+	return origins, unclear
+}
+
+// guessOrigins gives each wanted item without an origin the first unclear item
+// that has a member in common with it. Those hold no unknown field, so a wrong
+// guess changes no value: it only borrows a spelling.
+func guessOrigins(origins map[int]int, unclear []int, seen, wanted []value) {
+	const lookAhead = 8 // bounds the work for a list in which everything is new
+	slices.Sort(unclear)
+	for j := 0; j < len(wanted) && len(unclear) > 0; j++ {
+		if _, found := origins[j]; found {
+			continue
+		}
+		members := membersOf(wanted[j])
+		n := slices.IndexFunc(unclear[:min(lookAhead, len(unclear))], func(i int) bool {
+			for name, was := range membersOf(seen[i]) {
+				if is := members[name]; bytes.Equal(was, is) || is.Kind() == '{' || is.Kind() == '[' {
+					return true
+				}
+			}
+			return false
+		})
+		if n >= 0 {
+			origins[j], unclear = unclear[n], unclear[n+1:]
+		}
+	}
 }
 
 // group is some items of the two lists, by index.
@@ -55,9 +78,9 @@ func (g *group) add(other *group) {
 }
 
 // groupBy splits a group into those whose items have the same label.
-func groupBy(label func(any) string, seen, wanted []any, whole group) (groups []*group) {
+func groupBy(label func(value) string, seen, wanted []value, whole group) (groups []*group) {
 	byLabel := map[string]*group{}
-	groupOf := func(item any) *group {
+	groupOf := func(item value) *group {
 		text := label(item)
 		if byLabel[text] == nil {
 			byLabel[text] = &group{}
@@ -76,7 +99,7 @@ func groupBy(label func(any) string, seen, wanted []any, whole group) (groups []
 	return groups
 }
 
-func indexes(list []any) []int {
+func indexes(list []value) []int {
 	all := make([]int, len(list))
 	for i := range all {
 		all[i] = i
@@ -84,18 +107,15 @@ func indexes(list []any) []int {
 	return all
 }
 
-func allEqual(list []any, among []int) bool {
-	return !slices.ContainsFunc(among, func(i int) bool { return !reflect.DeepEqual(list[i], list[among[0]]) })
+func allEqual(list []value, among []int) bool {
+	return !slices.ContainsFunc(among, func(i int) bool { return !bytes.Equal(list[i], list[among[0]]) })
 }
 
-// content is the same for equal values, as members are written in order of name.
-func content(value any) string {
-	data, _ := codec.MarshalJSON(value) // it came from JSON
-	return string(data)
-}
+// content is the same for equal items, as one encoder has written them all.
+func content(item value) string { return string(item) }
 
 // listKey returns the members that identify an item of both lists, or nil.
-func listKey(at place, seen, wanted []any) []string {
+func listKey(at *place, seen, wanted []value) []string {
 	for _, declared := range [][]string{at.serverKey(), {at.mergeKey}} {
 		if all, _ := keyed(slices.Concat(seen, wanted), declared); all {
 			return declared
@@ -103,7 +123,7 @@ func listKey(at place, seen, wanted []any) []string {
 	}
 	// By the API conventions a name identifies an item, and a type a condition.
 	conventional := []string{"name"}
-	if at.steps[len(at.steps)-1] == ".conditions" {
+	if at.step == ".conditions" {
 		conventional = []string{"type"}
 	}
 	_, seenUnique := keyed(seen, conventional)
@@ -114,7 +134,7 @@ func listKey(at place, seen, wanted []any) []string {
 }
 
 // keyed reports whether all items have the key, and whether each has its own.
-func keyed(list []any, key []string) (all, unique bool) {
+func keyed(list []value, key []string) (all, unique bool) {
 	values := map[string]bool{}
 	for _, item := range list {
 		value, ok := keyOf(item, key)
@@ -127,17 +147,17 @@ func keyed(list []any, key []string) (all, unique bool) {
 }
 
 // keyOf returns an item's key as managedFields spells it: {"name":"web"}.
-func keyOf(item any, key []string) (_ string, ok bool) {
-	members, _ := item.(map[string]any)
-	picked := map[string]any{}
+func keyOf(item value, key []string) (_ string, ok bool) {
+	members, picked := membersOf(item), map[string]value{}
 	for _, name := range key {
-		if picked[name], ok = members[name]; ok {
-			continue
-		}
-		if name != "protocol" {
+		switch {
+		case members[name] != nil:
+			picked[name] = members[name]
+		case name == "protocol":
+			picked[name] = value(`"TCP"`) // the default, which callers leave to the server
+		default:
 			return "", false
 		}
-		picked[name] = "TCP" // the default, which callers leave to the server
 	}
-	return content(picked), len(key) > 0
+	return string(object(picked)), len(key) > 0
 }

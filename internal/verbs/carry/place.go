@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sync"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/codec/jsontags"
@@ -15,75 +14,82 @@ import (
 
 // place is what is known about one position in an object.
 type place struct {
-	steps    []string
-	goType   reflect.Type // without pointers; nil if the type says nothing of this position
+	parent   *place
+	step     string       // from the parent, as in ".spec" or "[0]"
+	goType   reflect.Type // nil if the type says nothing of this position
 	inline   bool         // a struct field that is a struct, not a pointer to one
 	mergeKey string       // from the field's tag
-	// owned holds this position's node in each manager's managedFields. The
+	// owned returns this position's node in each manager's managedFields. The
 	// server names a list's items there by their keys, which spares reading its schema.
-	owned []map[string]any
+	owned func() []map[string]any
 }
 
-func rootOf(goType reflect.Type, stored map[string]any) place {
-	root := place{goType: goType}
-	managers, _, _ := unstructured.NestedFieldNoCopy(stored, "metadata", "managedFields")
-	entries, _ := managers.([]any)
-	for _, entry := range entries {
-		entry, _ := entry.(map[string]any)
-		if fields, ok := entry["fieldsV1"].(map[string]any); ok {
-			root.owned = append(root.owned, fields)
+func rootOf(goType reflect.Type, stored value) *place {
+	return &place{goType: goType, owned: sync.OnceValue(func() (nodes []map[string]any) {
+		var object struct {
+			Metadata struct {
+				ManagedFields []struct {
+					Fields map[string]any `json:"fieldsV1"`
+				} `json:"managedFields"`
+			} `json:"metadata"`
 		}
-	}
-	return root
-}
-
-func (p place) path() string { return strings.TrimPrefix(strings.Join(p.steps, ""), ".") }
-
-func (p place) child(step, ownedName string) place {
-	child := place{steps: append(slices.Clip(p.steps), step)}
-	for _, node := range p.owned {
-		if node, ok := node[ownedName].(map[string]any); ok {
-			child.owned = append(child.owned, node)
+		_ = codec.UnmarshalJSON(stored, &object) // without them, keys are found in other ways
+		for _, entry := range object.Metadata.ManagedFields {
+			nodes = append(nodes, entry.Fields)
 		}
-	}
-	return child
+		return nodes
+	})}
 }
 
-func (p place) kind() reflect.Kind {
-	if p.goType == nil || jsontags.SelfEncoding(p.goType) {
-		return reflect.Invalid
+func (p *place) path() string {
+	if p.parent == nil {
+		return ""
 	}
-	return p.goType.Kind()
+	return strings.TrimPrefix(p.parent.path()+p.step, ".")
 }
 
-func (p place) member(name string) place {
-	member := p.child("."+name, "f:"+name)
-	switch p.kind() {
-	case reflect.Map:
-		member.goType = jsontags.Indirect(p.goType.Elem())
-	case reflect.Struct:
-		for _, f := range jsontags.Fields(p.goType) {
-			if f.Member == name {
-				member.goType, member.mergeKey = jsontags.Indirect(f.Type), f.Tag.Get("patchMergeKey")
-				member.inline = f.Type.Kind() == reflect.Struct
+func (p *place) child(step string, goType reflect.Type, ownedName func() string) *place {
+	return &place{parent: p, step: step, goType: goType, owned: func() (nodes []map[string]any) {
+		name := ownedName()
+		for _, node := range p.owned() {
+			if node, ok := node[name].(map[string]any); ok {
+				nodes = append(nodes, node)
 			}
 		}
-	}
+		return nodes
+	}}
+}
+
+func (p *place) member(name string) *place {
+	f := jsontags.Member(p.goType, name)
+	member := p.child("."+name, f.Type, func() string { return "f:" + name })
+	member.inline, member.mergeKey = f.Index != nil && f.Type.Kind() == reflect.Struct, f.Tag.Get("patchMergeKey")
 	return member
 }
 
-func (p place) item(index int, stored any) place {
-	key, _ := keyOf(stored, p.serverKey())
-	item := p.child("["+strconv.Itoa(index)+"]", "k:"+key)
-	if kind := p.kind(); kind == reflect.Slice || kind == reflect.Array {
-		item.goType = jsontags.Indirect(p.goType.Elem())
+func (p *place) item(index int, stored value) *place {
+	return p.child("["+strconv.Itoa(index)+"]", jsontags.Item(p.goType), func() string {
+		key, _ := keyOf(stored, p.serverKey())
+		return "k:" + key
+	})
+}
+
+// unknownField returns the path of a field in stored that the Go type lacks, or "".
+func (p *place) unknownField(stored, seen value) string {
+	if inner := codec.UnknownField(p.goType, stored, seen); inner != "" {
+		return p.path() + inner
 	}
-	return item
+	return ""
+}
+
+// encodesItself reports whether the JSON here may have a shape of its own.
+func (p *place) encodesItself() bool {
+	return p.goType != nil && jsontags.SelfEncoding(jsontags.Indirect(p.goType))
 }
 
 // serverKey returns the members by which the server tells a list's items apart.
-func (p place) serverKey() []string {
-	for _, node := range p.owned {
+func (p *place) serverKey() []string {
+	for _, node := range p.owned() {
 		for name := range node {
 			var key map[string]any
 			if text, ok := strings.CutPrefix(name, "k:"); ok && codec.UnmarshalJSON([]byte(text), &key) == nil {
