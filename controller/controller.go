@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/controller/leader"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/transport/backoff"
+	"github.com/kubeskiff/skiff/internal/cache"
 )
 
 // Options tune a controller. The zero value works.
@@ -35,6 +35,11 @@ type Options struct {
 	// reconcile, and succeeds before a new object of that name is reconciled.
 	// It misses deletes while no process runs: cleanup that must happen needs a finalizer.
 	OnGone func(ctx context.Context, key types.NamespacedName) error
+	// OnUndecodable is called in place of the reconcile for an object that does not
+	// decode, such as one with a malformed duration, so that the program can record an
+	// Event or remove its finalizer. It is retried like a reconcile. Without it the
+	// cause is logged, and the object waits for its next change.
+	OnUndecodable func(ctx context.Context, obj *metav1.PartialObjectMetadata, cause error) error
 	// Timeout ends the context of each reconcile. Zero means no limit.
 	Timeout time.Duration
 	// Backoff spaces out the retries of an object that fails.
@@ -42,7 +47,7 @@ type Options struct {
 	// ShutdownGrace is how long running reconciles have, after Run's context has
 	// ended, before theirs does. It defaults to 20 seconds, within a pod's usual 30.
 	ShutdownGrace time.Duration
-	// Logger defaults to slog.Default().
+	// Logger defaults to that of the informer's client.
 	Logger *slog.Logger
 	// Metrics, if set, measures the queue and the reconciles.
 	Metrics Metrics
@@ -54,13 +59,13 @@ type Controller struct {
 	reconcile func(context.Context, typed.Object) (Result, error)
 	opts      Options
 	queue     Queue[types.NamespacedName]
-	seen      *seen // nil without OnGone
+	holds     holds
+	seen      *seen         // nil without OnGone
+	allWanted chan struct{} // asks for every object to be queued
 
-	mu       sync.Mutex // guards the rest, which does not change while running
-	running  bool
-	sources  []Source // the primary's is first
-	required []*informers.Informer[typed.Object]
-	optional []*optional
+	mu      sync.Mutex // guards the rest, which does not change while running
+	running bool
+	sources []*source // the primary's is first
 }
 
 // New returns a controller that calls reconcile for each object of an informer.
@@ -69,17 +74,18 @@ func New[T typed.Object](inf *informers.Informer[T], reconcile func(context.Cont
 	opts.Name = cmp.Or(opts.Name, strings.ToLower(inf.Resource().Kind))
 	opts.Workers = cmp.Or(opts.Workers, 1)
 	opts.ShutdownGrace = cmp.Or(opts.ShutdownGrace, 20*time.Second)
-	opts.Logger = cmp.Or(opts.Logger, slog.Default()).With("controller", opts.Name)
+	opts.Logger = cmp.Or(opts.Logger, cache.Of(inf).Endpoint.Client.Logger()).With("controller", opts.Name)
 	c := &Controller{
 		primary:   inf.Untyped(),
 		reconcile: func(ctx context.Context, obj typed.Object) (Result, error) { return reconcile(ctx, obj.(T)) },
 		opts:      opts,
+		allWanted: make(chan struct{}, 1),
 	}
 	c.queue.Backoff = opts.Backoff
 	if opts.OnGone != nil {
 		c.seen = &seen{uids: map[types.NamespacedName]types.UID{}}
 	}
-	c.Watch(c.ownSource(), opts.Filter)
+	c.Watch(Source{informer: c.primary, role: reconciled}, opts.Filter)
 	return c
 }
 
@@ -101,9 +107,10 @@ func (c *Controller) scoped(key types.NamespacedName) types.NamespacedName {
 	return key
 }
 
-// Run waits for the informers to sync, then reconciles until ctx ends, and
-// returns nil once the running reconciles have. It returns an error if an informer
-// is refused or stops, or if ctx's deadline passes before they have synced.
+// Run waits for the informers to catch up with the server, then reconciles until
+// ctx ends, and returns nil once the running reconciles have. It returns an error if
+// an informer is refused or its client closed, or if ctx's deadline passes before
+// they have caught up.
 //
 // The informers keep running until then, even if their own context ends.
 // Run may be called again after it has returned, as for a new term as leader.
@@ -125,8 +132,8 @@ func (c *Controller) begin() error {
 	if c.running {
 		return errors.New("it is running already")
 	}
-	if o := c.opts; o.Workers < 0 || min(o.Resync, o.Timeout, o.ShutdownGrace, o.Backoff.First, o.Backoff.Max) < 0 {
-		return errors.New("Options.Workers and the durations in Options cannot be negative")
+	if o := c.opts; o.Workers < 0 || min(o.Resync, o.Timeout, o.ShutdownGrace, o.Backoff.First, o.Backoff.Max) < 0 || o.Backoff.PerSecond < 0 {
+		return errors.New("the numbers and durations in Options cannot be negative")
 	}
 	for _, s := range c.sources[1:] {
 		if err := s.check(c.primary); err != nil {
@@ -143,41 +150,44 @@ func (c *Controller) end() {
 	c.running = false
 }
 
-// siblingDelay is how long after an informer's context Run's own may end, for
-// both to count as one shutdown: the children of a context end one by one.
-const siblingDelay = 100 * time.Millisecond
-
 func (c *Controller) run(ctx context.Context) error {
 	if c.opts.Metrics != nil {
-		defer c.opts.Metrics.Running(c.opts.Name, c.opts.Workers, c.queue.Status)()
+		defer c.opts.Metrics.Running(c.opts.Name, c.opts.Workers, c.queueStatus)()
 	}
 	live, stop := context.WithCancelCause(ctx)
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer stop(nil)
 	for _, s := range c.sources {
-		defer s.informer.Hold(stop)() // for the reconciles that finish during shutdown
-		handler := c.follow(live, s)  // subscribed before any reconcile reads the cache
-		helpers.Go(func() { <-handler.Done() })
+		defer s.cache.Hold()()
+		defer s.cache.AfterStop(stop)()
+		followed := c.follow(live, s) // before any reconcile reads the cache
+		helpers.Go(func() { <-followed })
 	}
 
-	err := c.waitCurrent(live)
+	err := c.catchUp(live)
 	switch {
 	case err == nil:
-		for _, key := range c.seen.keys() { // they may have gone since the last Run
-			c.queue.AddBackground(key)
+		select {
+		case <-c.allWanted: // the first pass will do
+		default:
 		}
+		c.enqueueUnlisted()
 		helpers.Go(func() { c.resync(live) })
-		helpers.Go(func() { c.awaitOptional(live) })
 		c.runWorkers(live)
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return err
 	}
-	_ = backoff.Sleep(ctx, siblingDelay)
 	if ctx.Err() != nil {
 		return nil
 	}
 	return cmp.Or(context.Cause(live), err)
+}
+
+func (c *Controller) queueStatus() QueueStatus {
+	status := c.queue.Status()
+	status.Held = c.holds.count()
+	return status
 }
 
 // runWorkers reconciles until live ends, and then waits for the running work.
@@ -200,18 +210,34 @@ func (c *Controller) runWorkers(live context.Context) {
 	workers.Wait()
 }
 
-func (c *Controller) resync(ctx context.Context) {
-	for c.opts.Resync > 0 && backoff.Sleep(ctx, c.opts.Resync) == nil {
-		c.enqueueAll(ctx)
+// wantAll asks for every object to be reconciled again. It never blocks.
+func (c *Controller) wantAll() {
+	select {
+	case c.allWanted <- struct{}{}:
+	default:
 	}
 }
 
-func (c *Controller) enqueueAll(ctx context.Context) {
-	lister, err := c.primary.Lister(ctx)
-	if err != nil {
-		return // the workers meet the same error, and report it
+// resync queues every object at the interval of Options.Resync, and when asked to.
+func (c *Controller) resync(ctx context.Context) {
+	for interval := time.Tick(c.opts.Resync); ; { // which is nil without an interval
+		select {
+		case <-interval:
+		case <-c.allWanted:
+		case <-ctx.Done():
+			return
+		}
+		for _, entry := range cache.Of(c.primary).Store.Select("", nil) {
+			c.queue.AddBackground(entry.Key())
+		}
+		c.enqueueUnlisted()
 	}
-	for _, key := range lister.Keys(labels.Everything()) {
+}
+
+// enqueueUnlisted queues what a list of the cache misses: the objects that do not
+// decode, and those that may have gone while no Run was watching.
+func (c *Controller) enqueueUnlisted() {
+	for _, key := range append(c.primary.Status().Undecodable, c.seen.keys()...) {
 		c.queue.AddBackground(key)
 	}
 }

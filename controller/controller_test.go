@@ -158,17 +158,36 @@ func TestRunReportsAnInformerThatFails(t *testing.T) {
 	assert.True(t, apierrors.IsNotFound(err), "%v", err)
 
 	w.owner("a")
-	ctx, stopInformer := context.WithCancel(t.Context())
+	other := worldOn(t, clustertest.Config(t), w.namespace)
 	c, calls := w.recorder(controller.Options{})
-	c.Owns(informers.Start(ctx, w.children, informers.Options{}))
+	c.Owns(informers.Start(t.Context(), other.children, informers.Options{Name: "remote secrets"}))
 	go func() {
 		<-calls
-		stopInformer()
+		other.client.Close()
 	}()
-	assert.ErrorContains(t, c.Run(t.Context()), "the informer on secrets has stopped")
+	assert.ErrorContains(t, c.Run(t.Context()), "the informer on remote secrets has stopped")
 
 	c, _ = w.recorder(controller.Options{Workers: -1})
 	assert.ErrorContains(t, c.Run(t.Context()), "negative")
+}
+
+func TestAnInformersContextMayEndAnyTimeBeforeRuns(t *testing.T) {
+	w := newWorld(t)
+	w.owner("a")
+	ctx, stopInformer := context.WithCancel(t.Context())
+	children := informers.Start(ctx, w.children, informers.Options{})
+	c, calls := w.recorder(controller.Options{})
+	c.Owns(children)
+	stop := run(t, c)
+	receive(t, calls)
+
+	stopInformer()
+	_, err := w.createChild(t.Context(), w.owner("b"))
+	require.NoError(t, err)
+	assert.Equal(t, "b", receive(t, calls))
+	assert.False(t, children.Status().Stopped)
+	stop()
+	assert.True(t, children.Status().Stopped)
 }
 
 func missingResource(w *world) typed.Client[*corev1.ConfigMap] {

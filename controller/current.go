@@ -2,54 +2,132 @@ package controller
 
 import (
 	"context"
-	"sync/atomic"
-	"time"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/internal/transport/backoff"
-	"github.com/kubeskiff/skiff/internal/transport/failure"
+	"github.com/kubeskiff/skiff/internal/cache"
+	"github.com/kubeskiff/skiff/internal/cache/store"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
 )
 
-// optional is an informer that reconciles go on without while it is absent.
-type optional struct {
-	informer *informers.Informer[typed.Object]
-	missed   atomic.Bool // it has been, since every object was last queued
-}
+// This file keeps a reconcile from reading a cache that lacks a write which
+// concerns its object.
 
-// absent reports whether an optional informer is still, or again, without its
-// CRD or its permission.
-func absent(status informers.Status) bool {
-	return status.Optional && !status.Stopped && (!status.Synced || failure.Refused(status.LastError))
-}
-
-// waitCurrent returns once the informers are synced and hold the client's writes.
-func (c *Controller) waitCurrent(ctx context.Context) error {
-	for _, inf := range c.required {
-		if _, err := inf.Lister(ctx); err != nil {
-			return err
-		}
+// catchUp returns once the informers have all that the server had, so that a new
+// leader sees its predecessor's work. It goes on without a secondary informer that
+// has synced before and now cannot reach its API.
+func (c *Controller) catchUp(ctx context.Context) error {
+	ctx = ledger.WithAuthor(ctx, nil) // a reconcile may start a controller
+	for _, s := range c.sources {
+		s.cache.Sync()
 	}
-	for _, o := range c.optional {
-		if absent(o.informer.Status()) {
-			o.missed.Store(true)
-		} else if _, err := o.informer.Lister(ctx); err != nil {
+	for _, s := range c.sources {
+		impatience := cache.IfUnreachable
+		if s.role == reconciled {
+			impatience = cache.Never
+		} else if s.cache.Config.Optional {
+			if err := s.cache.WaitAnswered(ctx); err != nil {
+				return err
+			}
+		}
+		if s.isMissing() {
+			continue
+		}
+		switch err := s.cache.WaitWrites(ctx, impatience); {
+		case errors.Is(err, cache.ErrStalled):
+			c.opts.Logger.WarnContext(ctx, "controller starts while an informer is behind", "informer", s.cache.Config.Name, "error", err)
+		case err != nil:
 			return err
 		}
 	}
 	return nil
 }
 
-// awaitOptional reconciles every object again when an informer arrives or returns.
-// No event would: the children that it is for do not exist.
-func (c *Controller) awaitOptional(ctx context.Context) {
-	for len(c.optional) > 0 && backoff.Sleep(ctx, time.Second) == nil {
-		for _, o := range c.optional {
-			if absent(o.informer.Status()) {
-				o.missed.Store(true)
-			} else if o.missed.Swap(false) {
-				c.enqueueAll(ctx)
-			}
+// awaitWrites returns once the informers show the client's writes. It does not wait
+// for one that has stalled, and instead reports whether key must be held back.
+func (c *Controller) awaitWrites(ctx context.Context, key types.NamespacedName) (held bool, _ error) {
+	var stall error
+	for _, s := range c.sources {
+		if s.isMissing() {
+			continue
+		}
+		switch err := s.cache.WaitWrites(ctx, cache.IfStalled); {
+		case errors.Is(err, cache.ErrStalled):
+			stall = err
+			c.holdConcerned(s)
+		case err != nil:
+			return false, err
 		}
 	}
+	if stall == nil || !c.holds.covers(key) {
+		return false, nil
+	}
+	c.park(ctx, key, stall)
+	if !c.holds.covers(key) { // the write came before the key was parked
+		c.queue.Add(key)
+	}
+	return true, nil
+}
+
+// awaitsNamespace reports whether a partial informer lacks the children of key.
+func (c *Controller) awaitsNamespace(ctx context.Context, key types.NamespacedName) bool {
+	for _, s := range c.sources {
+		if s.role == owned && s.cache.Withholds(key.Namespace) {
+			c.park(ctx, key, fmt.Errorf("the informer on %s cannot list the namespace", s.cache.Config.Name))
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Controller) park(ctx context.Context, key types.NamespacedName, cause error) {
+	if c.holds.park(key) {
+		c.opts.Logger.WarnContext(ctx, "reconcile is held back", "namespace", key.Namespace, "name", key.Name, "error", cause)
+	}
+}
+
+// holdConcerned holds the objects that a stalled source's new writes concern.
+func (c *Controller) holdConcerned(s *source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.cache.Pending(&s.cursor) {
+		keys := c.concernedBy(s, w)
+		c.holds.add(keys)
+		release := func() { c.holds.remove(keys, c.queue.Add) }
+		if !w.WhenShown(release) {
+			release()
+		}
+	}
+}
+
+// concernedBy returns the object whose reconcile made a write, the one written, its
+// owner and those that it maps to, both as the reply had it and as it is cached.
+func (c *Controller) concernedBy(s *source, w *cache.Write) (keys []types.NamespacedName) {
+	add := func(key types.NamespacedName) { keys = append(keys, c.scoped(key)) }
+	if w.Author != nil && w.Author.Controller == c {
+		add(w.Author.Key)
+	}
+	if w.Key.Name == "" {
+		return keys
+	}
+	if s.role == reconciled {
+		add(w.Key)
+	}
+	c.addOwner(w.Key.Namespace, w.Owner, add)
+	objects := []typed.Object{w.Object()}
+	if entry, _ := s.cache.Store.Get(w.Key.Namespace, w.Key.Name); entry != nil {
+		cached := s.cache.Store.Object(entry, store.Passing)
+		c.addOwner(w.Key.Namespace, metav1.GetControllerOfNoCopy(cached), add)
+		objects = append(objects, cached)
+	}
+	for _, obj := range objects {
+		if s.keysOf != nil && obj != nil {
+			c.guard(s, w.Key, func() { eachOnce(s.keysOf(obj), add) })
+		}
+	}
+	return keys
 }

@@ -8,7 +8,8 @@
 //     meanwhile. Changes go ahead of the initial list and of resyncs.
 //   - Before each reconcile, every informer that the controller was given holds
 //     all that the informer's client has written, so a count of children in the
-//     cache is safe to act on.
+//     cache is safe to act on. If one of them stalls, only the objects that its
+//     missing writes concern are held back.
 //   - An error or a panic is logged, and retried with a backoff for that object.
 //   - When it is told to stop, running reconciles finish. When its Lease is
 //     lost, they are cancelled at once.

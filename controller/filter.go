@@ -11,9 +11,9 @@ import (
 // Change is an event from an informer of any type.
 type Change = informers.Event[typed.Object]
 
-// Filter reports whether a modification calls for a reconcile. Adds, deletes and
-// a child's change of owner always do, and are not filtered. One that reads only
-// Meta and OldMeta decodes nothing.
+// Filter reports whether a modification calls for a reconcile. Adds, deletes, the
+// start of a deletion and a child's change of owner always do, and are not filtered.
+// One that reads only Meta and OldMeta decodes nothing.
 type Filter func(Change) bool
 
 // GenerationChanged passes a change of the spec and the start of a deletion, but
@@ -21,7 +21,12 @@ type Filter func(Change) bool
 // ConfigMap, it passes everything.
 func GenerationChanged(change Change) bool {
 	generation := change.Meta().Generation()
-	return generation == 0 || generation != change.OldMeta().Generation()
+	return generation == 0 || generation != change.OldMeta().Generation() || deletionStarted(change)
+}
+
+// deletionStarted cannot go by the generation, which not every kind raises for it.
+func deletionStarted(change Change) bool {
+	return change.Meta().Terminating() && !change.OldMeta().Terminating()
 }
 
 // LabelsChanged passes a change of the labels.

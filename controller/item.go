@@ -19,14 +19,17 @@ const (
 type item[K comparable] struct {
 	key      K
 	priority priority
+	taken    priority  // that it had when a worker last took it
 	active   bool      // a worker has it
 	since    time.Time // when it began to wait, or to be active
 	backoff  *backoff.Backoff
 
 	previous, next *item[K] // in its line
 
-	due  time.Time
-	slot int // in delays, or -1
+	due   time.Time
+	then  priority // that it gets when it is due
+	retry bool     // the delay is a backoff, after which the overall rate applies
+	slot  int      // in delays, or -1
 }
 
 // line is a list of items, first in, first out, that any item can leave.
@@ -36,7 +39,8 @@ type line[K comparable] struct {
 }
 
 func (l *line[K]) push(it *item[K]) {
-	if it.previous = l.last; l.last == nil {
+	it.previous = l.last
+	if l.last == nil {
 		l.first = it
 	} else {
 		l.last.next = it

@@ -18,6 +18,9 @@ type Report struct {
 	Outcome    Outcome
 	// Waited is the time in the queue, and Took that of the reconcile itself.
 	Waited, Took time.Duration
+	// CacheWait is the time between the two, until the caches showed the client's
+	// writes. It includes any time for which the object was held back.
+	CacheWait time.Duration
 	// TimedOut is set if the reconcile outlasted Options.Timeout.
 	TimedOut bool
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,7 +14,8 @@ import (
 // SetOwner makes owner, as read from a client or cache, the controller of child:
 // [Controller.Owns] then follows the child, and it is deleted with its owner. It
 // changes only the value, and refuses a child that has another controller or that
-// names another namespace.
+// names another namespace. A child that names none is given the owner's, so that a
+// client refuses to store it elsewhere, or as a cluster-scoped object.
 func SetOwner(child metav1.Object, owner typed.Object) error {
 	kind, refs := owner.GetObjectKind().GroupVersionKind(), child.GetOwnerReferences()
 	var reason string
@@ -36,6 +38,7 @@ func SetOwner(child metav1.Object, owner typed.Object) error {
 		refs = append(refs, ref)
 	}
 	child.SetOwnerReferences(refs)
+	child.SetNamespace(cmp.Or(child.GetNamespace(), owner.GetNamespace()))
 	return nil
 }
 

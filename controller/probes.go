@@ -16,10 +16,11 @@ func Healthz(infs ...Informer) http.Handler {
 }
 
 // Readyz returns a handler for a readiness probe. It passes while each informer is
-// synced and following the server, or is optional and waiting for its resource.
+// synced and following the server, or is optional. Do not use it in a pod that serves
+// webhooks: they get no requests while it fails, and a list may need them.
 func Readyz(infs ...Informer) http.Handler {
 	return probe(infs, func(status informers.Status) bool {
-		return absent(status) || status.Synced && status.LastError == nil
+		return !status.Stopped && (status.Optional || status.Synced && (status.LastError == nil || len(status.Unavailable) > 0))
 	})
 }
 
@@ -33,7 +34,7 @@ func probe(infs []Informer, passes func(informers.Status) bool) http.Handler {
 			if !passes(status) {
 				code, mark = http.StatusServiceUnavailable, '-'
 			}
-			fmt.Fprintf(&body, "[%c] %s: %s\n", mark, inf.Untyped().Resource().GroupResource(), describe(status))
+			fmt.Fprintf(&body, "[%c] %s: %s\n", mark, status.Name, describe(status))
 		}
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		w.WriteHeader(code)
@@ -46,12 +47,16 @@ func describe(status informers.Status) string {
 	switch {
 	case status.Stopped:
 		return "stopped"
-	case absent(status):
+	case status.Absent:
 		return "optional, and not available"
 	case !status.Synced:
 		return "not synced"
+	case len(status.Unavailable) > 0:
+		return fmt.Sprintf("without %d of its namespaces", len(status.Unavailable))
 	case status.LastError != nil:
 		return "out of touch with the server"
+	case status.Stalled:
+		return "stalled behind this client's writes"
 	}
 	return "ok"
 }

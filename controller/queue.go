@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/kubeskiff/skiff/internal/transport/backoff"
 )
 
@@ -15,6 +17,9 @@ import (
 type Backoff struct {
 	// First defaults to 10 milliseconds, and Max to 5 minutes.
 	First, Max time.Duration
+	// PerSecond limits the retries of all keys together, after a burst of 100, so
+	// that an outage is not met with a flood. It defaults to 50.
+	PerSecond float64
 }
 
 // Queue hands keys to workers. The zero value is ready to use, it is safe for
@@ -23,9 +28,11 @@ type Backoff struct {
 //   - A key waits at most once, however often it is added.
 //   - A key is with one worker at a time. If it is added meanwhile, it waits again
 //     after Done.
-//   - Keys leave in the order they came, but those from AddBackground go last. So
-//     that they cannot starve, one of them has a turn after every 100 others.
+//   - Keys leave in the order they came, but those from AddBackground go last. Once
+//     100 more keys have overtaken them than they have had turns, they get every
+//     second turn, so none starves.
 //   - A key has at most one delay, the one that ends first. Add does not cancel it.
+//     A background key that its worker delays stays in the background.
 type Queue[K comparable] struct {
 	// Backoff is for Retry. Set it before the first use.
 	Backoff Backoff
@@ -33,15 +40,18 @@ type Queue[K comparable] struct {
 	mu            sync.Mutex // guards the rest, and the items
 	items         map[K]*item[K]
 	lines         [fresh + 1]line[K] // by priority; the idle line holds the active items
-	streak        int                // fresh keys taken while background ones waited
+	lead          int                // of the fresh keys that overtook, over the background ones taken
+	retryRate     *rate.Limiter
 	delays        delays[K]
 	timer         *time.Timer   // for delays[0]
 	ready         chan struct{} // wakes one worker
 	adds, retries uint64
 }
 
-// backgroundTurn is how many fresh keys may overtake the first background one.
-const backgroundTurn = 100
+const (
+	maxLead    = 100
+	retryBurst = 100
+)
 
 // Add queues a key.
 func (q *Queue[K]) Add(key K) {
@@ -61,7 +71,7 @@ func (q *Queue[K]) AddBackground(key K) {
 func (q *Queue[K]) AddAfter(key K, delay time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.delay(q.item(key), delay)
+	q.delay(q.item(key), delay, false)
 }
 
 // Retry calls Add after a delay that grows with each call, until Forget.
@@ -74,7 +84,7 @@ func (q *Queue[K]) Retry(key K) {
 		it.backoff = &backoff.Backoff{First: first, Max: cmp.Or(q.Backoff.Max, max(first, 5*time.Minute))}
 	}
 	q.retries++
-	q.delay(it, it.backoff.Next())
+	q.delay(it, it.backoff.Next(), true)
 }
 
 // Forget resets a key's backoff. Call it when the key no longer fails.
@@ -103,7 +113,7 @@ func (q *Queue[K]) get(ctx context.Context) (key K, waited time.Duration, err er
 			now := time.Now()
 			waited = now.Sub(it.since)
 			q.lines[it.priority].remove(it)
-			it.priority, it.active, it.since = idle, true, now
+			it.taken, it.priority, it.active, it.since = it.priority, idle, true, now
 			q.lines[idle].push(it)
 			return it.key, waited, nil
 		}
@@ -143,6 +153,8 @@ type QueueStatus struct {
 	// Waiting keys are ready for a worker, Active ones are with one, and Delayed
 	// ones have a delay running.
 	Waiting, Active, Delayed int
+	// Held counts the keys that a controller is holding back for a stalled informer.
+	Held int
 	// Adds counts the adds that were not merged, and Retries the calls of Retry.
 	Adds, Retries uint64
 	// Unfinished sums the time for which the active keys have been so, and
@@ -191,7 +203,8 @@ func (q *Queue[K]) raise(it *item[K], to priority) {
 	if from >= to {
 		return
 	}
-	if it.priority = to; from == idle {
+	it.priority = to
+	if from == idle {
 		q.adds++
 	}
 	switch {
@@ -207,16 +220,17 @@ func (q *Queue[K]) raise(it *item[K], to priority) {
 }
 
 func (q *Queue[K]) next() *item[K] {
-	first, last := q.lines[fresh].first, q.lines[background].first
-	if first == nil || last == nil {
-		q.streak = 0
-		return cmp.Or(first, last)
+	urgent, patient := q.lines[fresh].first, q.lines[background].first
+	switch {
+	case patient == nil:
+		q.lead = 0
+		return urgent
+	case urgent != nil && q.lead < maxLead:
+		q.lead++
+		return urgent
 	}
-	if q.streak++; q.streak <= backgroundTurn {
-		return first
-	}
-	q.streak = 0
-	return last
+	q.lead = max(q.lead-1, 0)
+	return patient
 }
 
 func (q *Queue[K]) wake() {
@@ -228,10 +242,14 @@ func (q *Queue[K]) wake() {
 	}
 }
 
-func (q *Queue[K]) delay(it *item[K], delay time.Duration) {
+func (q *Queue[K]) delay(it *item[K], delay time.Duration, retry bool) {
+	then := fresh
+	if it.active {
+		then = it.taken
+	}
 	switch due := time.Now().Add(delay); {
 	case delay <= 0:
-		q.raise(it, fresh)
+		q.raise(it, then)
 		return
 	case it.slot < 0:
 		it.due = due
@@ -242,6 +260,7 @@ func (q *Queue[K]) delay(it *item[K], delay time.Duration) {
 	default:
 		return
 	}
+	it.then, it.retry = then, retry
 	if q.timer == nil {
 		q.timer = time.AfterFunc(delay, q.endDelays)
 	} else if it.slot == 0 {
@@ -253,10 +272,25 @@ func (q *Queue[K]) endDelays() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for now := time.Now(); len(q.delays) > 0; {
-		if left := q.delays[0].due.Sub(now); left > 0 {
+		it := q.delays[0]
+		if left := it.due.Sub(now); left > 0 {
 			q.timer.Reset(left)
 			return
 		}
-		q.raise(heap.Pop(&q.delays).(*item[K]), fresh)
+		if it.retry { // it now joins the line for the overall rate
+			it.retry, it.due = false, now.Add(q.retryTurn(now))
+			heap.Fix(&q.delays, 0)
+			continue
+		}
+		heap.Pop(&q.delays)
+		q.raise(it, it.then)
 	}
+}
+
+// retryTurn books a retry, and returns how long it must wait.
+func (q *Queue[K]) retryTurn(now time.Time) time.Duration {
+	if q.retryRate == nil {
+		q.retryRate = rate.NewLimiter(rate.Limit(cmp.Or(q.Backoff.PerSecond, 50)), retryBurst)
+	}
+	return q.retryRate.ReserveN(now, 1).DelayFrom(now)
 }

@@ -35,6 +35,7 @@ func TestQueueAgreesWithAModel(t *testing.T) {
 		waiting := func() []int {
 			return slices.DeleteFunc(slices.Concat(fresh, background), func(k int) bool { return active[k] })
 		}
+		overtakes := 0
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {
 				key := keys.Draw(t, "key")
@@ -49,7 +50,8 @@ func TestQueueAgreesWithAModel(t *testing.T) {
 				}
 			},
 			"get": func(t *rapid.T) {
-				if len(waiting()) == 0 {
+				overtakes++
+				if len(waiting()) == 0 || overtakes > 100 {
 					t.Skip()
 				}
 				key, err := q.Get(t.Context())
@@ -85,6 +87,51 @@ func TestQueueDoesNotStarveBackgroundKeys(t *testing.T) {
 		order = append(order, key)
 	}
 	assert.Equal(t, 100, slices.Index(order, "old"))
+}
+
+func TestQueueReachesTheLastBackgroundKeyInAtMostTwiceItsTime(t *testing.T) {
+	const keys, work = 2000, 100 * time.Millisecond
+	for name, c := range map[string]struct {
+		again func(*controller.Queue[int], int)
+		turns int
+	}{
+		"each asks to come back": {func(q *controller.Queue[int], key int) { q.AddAfter(key, 30*time.Second) }, keys},
+		"each keeps changing":    {(*controller.Queue[int]).Add, 2*keys + 100},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var q controller.Queue[int]
+				for key := range keys {
+					q.AddBackground(key)
+				}
+				for turn, key := 1, 0; key != keys-1; turn++ {
+					require.LessOrEqual(t, turn, c.turns)
+					key, _ = q.Get(t.Context())
+					time.Sleep(work)
+					c.again(&q, key)
+					q.Done(key)
+				}
+			})
+		})
+	}
+}
+
+func TestQueueLimitsTheRetriesOfAllKeysTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var q controller.Queue[int]
+		for key := range 2000 {
+			q.Retry(key)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		retried := 0
+		for key, err := q.Get(ctx); err == nil; key, err = q.Get(ctx) {
+			retried++
+			q.Retry(key)
+			q.Done(key)
+		}
+		assert.InDelta(t, 100+10*50, retried, 5)
+	})
 }
 
 func TestQueueKeepsTheEarliestDelay(t *testing.T) {

@@ -12,6 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/cache"
+	"github.com/kubeskiff/skiff/internal/cache/store"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
 )
 
 // Result is what a reconcile that succeeded asks for next. The zero value waits
@@ -59,52 +62,68 @@ func (c *Controller) handleNext(live, work context.Context) bool {
 	}
 	defer c.queue.Done(key)
 
-	obj, err := c.load(live, key)
+	start := time.Now()
+	obj, held, err := c.load(live, key)
 	if live.Err() != nil || work.Err() != nil {
 		return false // a later Run queues every key afresh
 	}
+	if held {
+		return true
+	}
+	report := Report{Controller: c.opts.Name, Waited: waited, CacheWait: time.Since(start) + c.holds.unpark(key)}
 	gone := err == nil && c.seen.gone(key, obj)
 	if err == nil && obj == nil && !gone {
 		c.queue.Forget(key)
 		return true
 	}
 
-	report, start := Report{Controller: c.opts.Name, Waited: waited}, time.Now()
-	var result Result
-	if err == nil {
-		if c.opts.Timeout > 0 {
-			var cancel context.CancelFunc
-			work, cancel = context.WithTimeoutCause(work, c.opts.Timeout, errTimeout)
-			defer cancel()
-		}
-		result, err = c.call(work, key, obj, gone)
-		report.TimedOut = errors.Is(context.Cause(work), errTimeout)
+	ctx := ledger.WithAuthor(work, &ledger.Author{Controller: c, Key: key})
+	if c.opts.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.opts.Timeout, errTimeout)
+		defer cancel()
 	}
-	report.Took = time.Since(start)
-	report.Outcome = c.conclude(key, result, err)
+	start = time.Now()
+	var result Result
+	if undecodable, ok := errors.AsType[*cache.UndecodableError](err); ok {
+		err = c.callUndecodable(ctx, undecodable)
+	} else if err == nil {
+		result, err = c.call(ctx, key, obj, gone)
+	}
+	report.Took, report.TimedOut = time.Since(start), errors.Is(context.Cause(ctx), errTimeout)
+	report.Outcome = c.conclude(ctx, key, result, err)
 	if c.opts.Metrics != nil {
 		c.opts.Metrics.Reconciled(report)
 	}
 	return true
 }
 
-// load returns an object, or nil, from caches that hold the client's writes.
-func (c *Controller) load(ctx context.Context, key types.NamespacedName) (typed.Object, error) {
+// load returns an object, or nil, once the caches show the writes that concern it.
+// If they do not, the key is held, and is queued again when they do.
+func (c *Controller) load(ctx context.Context, key types.NamespacedName) (_ typed.Object, held bool, _ error) {
 	if key.Namespace == "" && c.primary.Resource().Namespaced {
-		return nil, Terminal(errors.New("the key has no namespace, but the resource is namespaced"))
+		return nil, false, Terminal(errors.New("the key has no namespace, but the resource is namespaced"))
 	}
-	if err := c.waitCurrent(ctx); err != nil {
-		return nil, err
+	if held, err := c.awaitWrites(ctx, key); held || err != nil {
+		return nil, held, err
 	}
-	lister, err := c.primary.Lister(ctx)
-	if err != nil {
-		return nil, err
+	objects := cache.Of(c.primary).Store
+	switch entry, err := objects.Get(key.Namespace, key.Name); {
+	case errors.Is(err, store.ErrUnavailable), entry != nil && c.awaitsNamespace(ctx, key):
+		return nil, true, nil
+	case entry == nil || err != nil:
+		return nil, false, err
+	default:
+		return objects.Object(entry, 0), false, nil
 	}
-	obj, err := lister.Namespace(key.Namespace).Get(key.Name)
-	if err != nil && apierrors.IsNotFound(err) {
-		return nil, nil
+}
+
+func (c *Controller) callUndecodable(ctx context.Context, undecodable *cache.UndecodableError) (err error) {
+	if c.opts.OnUndecodable == nil {
+		return Terminal(undecodable)
 	}
-	return obj, err
+	defer recoverInto(&err)
+	return c.opts.OnUndecodable(ctx, undecodable.Metadata.DeepCopy(), undecodable.Unwrap())
 }
 
 // call runs the user's functions: OnGone for a key's last object if that has
@@ -133,7 +152,7 @@ func isTerminal(err error) bool {
 }
 
 // conclude logs a failure, and queues the key again if it should be.
-func (c *Controller) conclude(key types.NamespacedName, result Result, err error) Outcome {
+func (c *Controller) conclude(ctx context.Context, key types.NamespacedName, result Result, err error) Outcome {
 	switch {
 	case err == nil && result.RequeueAfter > 0:
 		c.queue.Forget(key)
@@ -144,21 +163,24 @@ func (c *Controller) conclude(key types.NamespacedName, result Result, err error
 		return Succeeded
 	case isTerminal(err):
 		c.queue.Forget(key)
-		c.logFailure(slog.LevelError, "reconcile failed, and waits for a change", key, err)
+		c.logFailure(ctx, slog.LevelError, "reconcile failed, and waits for a change", key, err)
 		return GaveUp
 	}
 	c.queue.Retry(key)
+	if stall, ok := errors.AsType[*cache.StallError](err); ok { // the backoff may outlast the stall by minutes
+		stall.Write.WhenShown(func() { c.queue.Add(key) })
+	}
 	level := slog.LevelError
 	if apierrors.IsConflict(err) {
 		level = slog.LevelInfo // routine: somebody else wrote first
 	}
-	c.logFailure(level, "reconcile failed, and will be retried", key, err)
+	c.logFailure(ctx, level, "reconcile failed, and will be retried", key, err)
 	if _, panicked := errors.AsType[*panicError](err); panicked {
 		return Panicked
 	}
 	return Failed
 }
 
-func (c *Controller) logFailure(level slog.Level, message string, key types.NamespacedName, err error) {
-	c.opts.Logger.Log(context.Background(), level, message, "namespace", key.Namespace, "name", key.Name, "error", err)
+func (c *Controller) logFailure(ctx context.Context, level slog.Level, message string, key types.NamespacedName, err error) {
+	c.opts.Logger.Log(ctx, level, message, "namespace", key.Namespace, "name", key.Name, "error", err)
 }

@@ -6,8 +6,8 @@
 //
 //   - Only list and watch write to the cache. It follows the server, and goes
 //     back only if the server did.
-//   - A cache cannot be read before it is complete, and [Informer.Lister] waits
-//     until it holds what the same client has written.
+//   - A cache cannot be read before it is complete, and once [Informer.Lister]
+//     has returned, no key shows a state older than the same client's writes.
 //   - A subscriber first gets an add for every object, then the changes, in
 //     order for each object. It sees every change, and slows nobody else if
 //     it falls behind.

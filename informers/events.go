@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/cache"
 	"github.com/kubeskiff/skiff/internal/cache/store"
 )
 
@@ -76,6 +77,9 @@ func (m Meta) ResourceVersion() string { return m.entry.Version }
 // Generation returns metadata.generation, which is 0 for kinds that have none.
 func (m Meta) Generation() int64 { return m.entry.Generation }
 
+// Terminating reports whether metadata.deletionTimestamp is set.
+func (m Meta) Terminating() bool { return m.entry.Terminating }
+
 // Labels returns metadata.labels as a new map.
 func (m Meta) Labels() labels.Set { return m.entry.Labels.Map() }
 
@@ -89,11 +93,11 @@ func (m Meta) Controller() (owner metav1.OwnerReference, ok bool) { return m.ent
 // and a later loop starts afresh.
 func (inf *Informer[T]) Events(ctx context.Context) iter.Seq2[Event[T], error] {
 	var unused atomic.Pointer[subscriber]
-	unused.Store(inf.cache.subscribe(ctx))
+	unused.Store(subscribe(ctx, inf.cache()))
 	return func(yield func(Event[T], error) bool) {
 		s := unused.Swap(nil)
 		if s == nil {
-			s = inf.cache.subscribe(ctx)
+			s = subscribe(ctx, inf.cache())
 		}
 		inf.deliver(s, yield)
 	}
@@ -109,7 +113,7 @@ func (inf *Informer[T]) deliver(s *subscriber, yield func(Event[T], error) bool)
 		}
 		event := Event[T]{
 			Type: change.Type, Key: change.Entry.Key(), Initial: change.Initial, Inferred: change.Inferred,
-			store: inf.cache.store, entry: change.Entry, old: change.Old,
+			store: s.cache.Store, entry: change.Entry, old: change.Old,
 		}
 		if !yield(event, nil) {
 			return
@@ -119,15 +123,15 @@ func (inf *Informer[T]) deliver(s *subscriber, yield func(Event[T], error) bool)
 
 // subscriber is a subscription that ends with its context.
 type subscriber struct {
-	cache    *cache
+	cache    *cache.Cache
 	ctx      context.Context
 	queue    *store.Subscription
 	detach   func() bool
 	caughtUp chan struct{} // closed once the initial adds have been handled
 }
 
-func (c *cache) subscribe(ctx context.Context) *subscriber {
-	queue := c.store.Subscribe()
+func subscribe(ctx context.Context, c *cache.Cache) *subscriber {
+	queue := c.Store.Subscribe()
 	return &subscriber{cache: c, ctx: ctx, queue: queue, detach: context.AfterFunc(ctx, queue.Cancel), caughtUp: make(chan struct{})}
 }
 
@@ -146,13 +150,13 @@ func (s *subscriber) next() (store.Change, error) {
 			return change, nil
 		case ok:
 			close(s.caughtUp)
-		case s.cache.stopped():
-			return store.Change{}, s.cache.stopError()
+		case s.cache.Stopped():
+			return store.Change{}, s.cache.StopError()
 		default:
 			select {
 			case <-s.queue.Ready():
 			case <-s.ctx.Done():
-			case <-s.cache.life.Done():
+			case <-s.cache.Done():
 			}
 		}
 	}

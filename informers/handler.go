@@ -21,7 +21,7 @@ type Handler[T typed.Object] struct {
 // AddHandler runs a loop over [Informer.Events] in a goroutine of its own, until
 // ctx ends or the informer stops.
 func (inf *Informer[T]) AddHandler(ctx context.Context, h Handler[T]) *Registration {
-	s := inf.cache.subscribe(ctx)
+	s := subscribe(ctx, inf.cache())
 	running, ended := context.WithCancelCause(context.Background())
 	go inf.deliver(s, func(event Event[T], err error) bool {
 		if err == nil && h.OnEvent != nil {
@@ -60,9 +60,18 @@ func (r *Registration) WaitSynced(ctx context.Context) error {
 	case isClosed(r.subscriber.caughtUp):
 		return nil
 	case ctx.Err() != nil:
-		return r.subscriber.cache.explainWait("reach a handler", context.Cause(ctx))
+		return r.subscriber.cache.ExplainWait("reach a handler", context.Cause(ctx))
 	}
 	return context.Cause(r.running)
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // Resync shows the handler every object again, as an update to the same

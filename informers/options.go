@@ -2,16 +2,11 @@ package informers
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubeskiff/skiff/internal/verbs"
+	"github.com/kubeskiff/skiff/internal/cache"
 )
 
 // Values for [Options.ViewBytes].
@@ -23,14 +18,22 @@ const (
 // Options say what an informer caches. The zero value caches everything that
 // its client lists.
 type Options struct {
+	// Name tells the informer from others in logs, errors and probes. It defaults
+	// to the resource, as in "deployments.apps".
+	Name string
 	// LabelSelector and FieldSelector restrict the objects, as in "app=web".
 	LabelSelector, FieldSelector string
 	// Namespaces puts several namespaces behind one lister, with one watch each,
 	// so that no cluster-wide permission is needed. The client must be for all.
 	Namespaces []string
+	// Partial serves those of the Namespaces that can be listed, instead of failing
+	// or waiting for all. The others join when they can; until then a Get in one of
+	// them is an error other than NotFound.
+	Partial bool
 	// Shard restricts the objects to one replica's share.
 	Shard Shard
-	// Optional waits for a missing CRD or permission instead of failing.
+	// Optional keeps trying when the server refuses the first list, as for a missing
+	// CRD or permission. [Informer.Served] says whether the resource is there.
 	Optional bool
 	// DropManagedFields leaves metadata.managedFields out of the cache.
 	DropManagedFields bool
@@ -53,31 +56,14 @@ func (o Options) viewBudget() int64 {
 	return cmp.Or(o.ViewBytes, DefaultViewBytes)
 }
 
-// selection is the part of Options that says which objects belong, checked.
-type selection struct {
-	namespaces []string // sorted; none means all
-	labels     labels.Selector
-	fields     fields.Selector
-	shard      Shard
-}
-
-func (o Options) selection(e *verbs.Endpoint) (s selection, err error) {
-	s = selection{namespaces: slices.Compact(slices.Sorted(slices.Values(o.Namespaces))), shard: o.Shard}
-	switch {
-	case e.Namespace != "" && len(s.namespaces) > 0 && !slices.Equal(s.namespaces, []string{e.Namespace}):
-		return s, errors.New(`Options.Namespaces needs a client for all namespaces, such as Pods("")`)
-	case e.Namespace != "":
-		s.namespaces = []string{e.Namespace}
-	case slices.Equal(s.namespaces, []string{metav1.NamespaceAll}):
-		s.namespaces = nil
-	case slices.Contains(s.namespaces, metav1.NamespaceAll):
-		return s, errors.New("Options.Namespaces holds an empty name beside others")
+func (o Options) config() cache.Config {
+	return cache.Config{
+		Name: o.Name,
+		Selection: cache.Selection{
+			Namespaces: o.Namespaces, LabelSelector: o.LabelSelector, FieldSelector: o.FieldSelector,
+			Shard: cache.Shard{Index: o.Shard.Index, Count: o.Shard.Count, By: int(o.Shard.By)},
+		},
+		Optional: o.Optional, Partial: o.Partial, DropManagedFields: o.DropManagedFields,
+		Transform: o.Transform, OnError: o.OnError, ViewBytes: o.viewBudget(),
 	}
-	if s.labels, err = labels.Parse(o.LabelSelector); err != nil {
-		return s, fmt.Errorf("Options.LabelSelector: %w", err)
-	}
-	if s.fields, err = fields.ParseSelector(o.FieldSelector); err != nil {
-		return s, fmt.Errorf("Options.FieldSelector: %w", err)
-	}
-	return s, o.Shard.validate(e.Resource.Namespaced)
 }

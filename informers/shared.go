@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/cache"
 	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
@@ -23,7 +24,7 @@ type shareKey struct {
 }
 
 type share struct {
-	cache *cache
+	cache *cache.Cache
 	users int
 }
 
@@ -35,18 +36,18 @@ func Shared[T typed.Object](ctx context.Context, factory *Factory, source Source
 	if opts.Transform != nil || opts.OnError != nil {
 		return Start(ctx, source, opts)
 	}
-	return &Informer[T]{factory.acquire(ctx, endpointOf(source.Collection()), opts)}
+	return newInformer[T](factory.acquire(ctx, endpointOf(source.Collection()), opts))
 }
 
-func (f *Factory) acquire(ctx context.Context, e *verbs.Endpoint, opts Options) *cache {
+func (f *Factory) acquire(ctx context.Context, e *verbs.Endpoint, opts Options) *cache.Cache {
 	opts.Namespaces, opts.ViewBytes = slices.Compact(slices.Sorted(slices.Values(opts.Namespaces))), opts.viewBudget()
 	key := shareKey{*e, fmt.Sprintf("%#v", opts)}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := f.shares[key]
-	if s == nil || s.cache.stopped() {
-		s = &share{cache: startCache(context.WithoutCancel(ctx), e, opts)}
+	if s == nil || s.cache.Stopped() {
+		s = &share{cache: cache.Start(context.WithoutCancel(ctx), e, opts.config())}
 		if f.shares == nil {
 			f.shares = map[shareKey]*share{}
 		}
@@ -56,8 +57,9 @@ func (f *Factory) acquire(ctx context.Context, e *verbs.Endpoint, opts Options) 
 	context.AfterFunc(ctx, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if s.users--; s.users == 0 {
-			s.cache.dismiss(context.Cause(ctx))
+		s.users--
+		if s.users == 0 {
+			s.cache.Dismiss(context.Cause(ctx))
 			if f.shares[key] == s {
 				delete(f.shares, key)
 			}

@@ -63,6 +63,9 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 		maxRetries = 0
 	}
 	resp, err := call.retry(req, maxRetries)
+	if !isRead(req.Method) && (err == nil || errors.Is(err, ErrOutcomeUnknown)) {
+		c.record(req)
+	}
 	if err != nil {
 		call.finish()
 		return nil, err
@@ -97,6 +100,9 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	call := c.begin(req.Context(), "", "")
 	resp, err := call.authenticate(req.WithContext(call.ctx))
 	call.report(req, resp, err)
+	if !isRead(req.Method) {
+		c.record(req)
+	}
 	if err != nil {
 		call.finish()
 		return nil, err
@@ -109,6 +115,11 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 		resp.Body = &body{call: call, raw: resp.Body, final: true}
 	}
 	return resp, nil
+}
+
+// record tells the client's informers of a request that may have changed something.
+func (c *Client) record(req *http.Request) {
+	sealed.Of(c).Ledger.RecordRequest(req.Context(), req.Method, strings.TrimPrefix(req.URL.Path, c.base.Path))
 }
 
 func closeBody(req *http.Request) {

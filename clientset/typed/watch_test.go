@@ -94,18 +94,26 @@ func TestWatchCutAmongItsInitialObjectsLosesAndRepeatsNone(t *testing.T) {
 	})
 }
 
-func TestASilentWatchIsReopenedAfterTwoMinutes(t *testing.T) {
+func TestASilentWatchIsReopenedOnlyIfItCanBeResumed(t *testing.T) {
 	onScript(t, func(t *testing.T, server *scripted.Server, maps typed.Client[*corev1.ConfigMap]) {
 		go func() {
-			server.NextWatch("1").Send(watch.Added, scripted.Object("a", "1", "2"))
+			quiet := server.NextWatch("1").Send(watch.Added, scripted.Object("a", "1", "2"))
+			assert.Equal(t, "31536000", quiet.Call.Query.Get("timeoutSeconds"))
 			start := time.Now()
-			stream := server.NextWatch("2")
-			assert.Equal(t, 2*time.Minute, time.Since(start))
-			server.NextList(scripted.At("2"))
+			for range 20 {
+				server.NextWatch("2").Fail(errExpired)
+			}
+			assert.Equal(t, 40*time.Minute, time.Since(start))
+
+			quiet.Send(watch.Added, scripted.Object("b", "2", "90"))
+			server.NextWatch("90") // this trial meets no error
+			stream := server.NextWatch("90")
+			server.NextList(scripted.At("90"))
 			stream.Fail(errExpired)
 		}()
-		seen, _ := drain(t, maps, rest.ListOptions{ResourceVersion: "1"})
-		require.Equal(t, []string{"ADDED a@2"}, seen)
+		seen, err := drain(t, maps, rest.ListOptions{ResourceVersion: "1"})
+		require.Equal(t, []string{"ADDED a@2", "ADDED b@90"}, seen)
+		require.True(t, apierrors.IsResourceExpired(err), "%v", err)
 	})
 }
 

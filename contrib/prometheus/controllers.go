@@ -8,21 +8,22 @@ import (
 
 type reconcileMetrics struct {
 	total, errors, terminal, panics, timeouts *prometheus.CounterVec
-	duration, waited, worked                  *prometheus.HistogramVec
+	duration, waited, worked, cacheWait       *prometheus.HistogramVec
 }
 
 func newReconcileMetrics(m *Metrics) reconcileMetrics {
 	reconcileBuckets := []float64{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60}
 	queueBuckets := prometheus.ExponentialBuckets(1e-8, 10, 12)
 	return reconcileMetrics{
-		total:    m.counter("controller_runtime_reconcile_total", "Reconciles, by result.", "controller", "result"),
-		errors:   m.counter("controller_runtime_reconcile_errors_total", "Reconciles that failed in any way.", "controller"),
-		terminal: m.counter("controller_runtime_terminal_reconcile_errors_total", "Reconciles that returned a terminal error.", "controller"),
-		panics:   m.counter("controller_runtime_reconcile_panics_total", "Reconciles that panicked.", "controller"),
-		timeouts: m.counter("controller_runtime_reconcile_timeouts_total", "Reconciles that outlasted their timeout.", "controller"),
-		duration: m.histogram("controller_runtime_reconcile_time_seconds", "Time that a reconcile took.", reconcileBuckets, "controller"),
-		waited:   m.histogram("workqueue_queue_duration_seconds", "Time that a key waited for a worker.", queueBuckets, "name", "controller"),
-		worked:   m.histogram("workqueue_work_duration_seconds", "Time that the work on a key took.", queueBuckets, "name", "controller"),
+		total:     m.counter("controller_runtime_reconcile_total", "Reconciles, by result.", "controller", "result"),
+		errors:    m.counter("controller_runtime_reconcile_errors_total", "Reconciles that failed in any way.", "controller"),
+		terminal:  m.counter("controller_runtime_terminal_reconcile_errors_total", "Reconciles that returned a terminal error.", "controller"),
+		panics:    m.counter("controller_runtime_reconcile_panics_total", "Reconciles that panicked.", "controller"),
+		timeouts:  m.counter("controller_runtime_reconcile_timeouts_total", "Reconciles that outlasted their timeout.", "controller"),
+		duration:  m.histogram("controller_runtime_reconcile_time_seconds", "Time that a reconcile took.", reconcileBuckets, "controller"),
+		cacheWait: m.histogram("skiff_controller_cache_wait_seconds", "Time that a reconcile waited for the caches to show the client's writes.", reconcileBuckets, "controller"),
+		waited:    m.histogram("workqueue_queue_duration_seconds", "Time that a key waited for a worker.", queueBuckets, "name", "controller"),
+		worked:    m.histogram("workqueue_work_duration_seconds", "Time that the work on a key took.", queueBuckets, "name", "controller"),
 	}
 }
 
@@ -48,6 +49,7 @@ func (m *Metrics) Reconciled(report controller.Report) {
 		r.timeouts.WithLabelValues(name).Inc()
 	}
 	r.duration.WithLabelValues(name).Observe(report.Took.Seconds())
+	r.cacheWait.WithLabelValues(name).Observe(report.CacheWait.Seconds())
 	r.worked.WithLabelValues(name, name).Observe(report.Took.Seconds())
 	r.waited.WithLabelValues(name, name).Observe(report.Waited.Seconds())
 }
@@ -91,7 +93,7 @@ func (m *Metrics) queueStates() map[string]queueState {
 	for r := range m.runs {
 		sum, q := states[r.name], r.queue()
 		sum.workers, sum.Waiting, sum.Active = sum.workers+r.workers, sum.Waiting+q.Waiting, sum.Active+q.Active
-		sum.Adds, sum.Retries = sum.Adds+q.Adds, sum.Retries+q.Retries
+		sum.Held, sum.Adds, sum.Retries = sum.Held+q.Held, sum.Adds+q.Adds, sum.Retries+q.Retries
 		sum.Unfinished, sum.Longest = sum.Unfinished+q.Unfinished, max(sum.Longest, q.Longest)
 		states[r.name] = sum
 	}
@@ -104,6 +106,7 @@ func newQueueReadings() readings[queueState] {
 	return readings[queueState]{
 		{"controller_runtime_max_concurrent_reconciles", "Workers.", one, gauge, func(s queueState) float64 { return float64(s.workers) }},
 		{"controller_runtime_active_workers", "Workers that have a key.", one, gauge, func(s queueState) float64 { return float64(s.Active) }},
+		{"skiff_controller_held_objects", "Objects held back for a stalled informer.", one, gauge, func(s queueState) float64 { return float64(s.Held) }},
 		{"workqueue_depth", "Keys that wait for a worker.", both, gauge, func(s queueState) float64 { return float64(s.Waiting) }},
 		{"workqueue_adds_total", "Keys added, less those merged.", both, counter, func(s queueState) float64 { return float64(s.Adds) }},
 		{"workqueue_retries_total", "Keys put back after a failure.", both, counter, func(s queueState) float64 { return float64(s.Retries) }},

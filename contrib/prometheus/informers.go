@@ -27,6 +27,10 @@ func newInformerReadings() readings[informers.Status] {
 		{"skiff_informer_undecodable_objects", "Objects whose latest version does not decode.", name, gauge, func(s status) float64 { return float64(len(s.Undecodable)) }},
 		{"skiff_informer_bytes", "Estimated memory of the cache, views included.", name, gauge, func(s status) float64 { return float64(s.Bytes + s.ViewBytes) }},
 		{"skiff_informer_backlog", "Changes that the slowest subscriber has yet to take.", name, gauge, func(s status) float64 { return float64(s.Backlog) }},
+		{"skiff_informer_pending_writes", "Writes of this client that the cache has yet to show.", name, gauge, func(s status) float64 { return float64(s.PendingWrites) }},
+		{"skiff_informer_write_wait_seconds", "Age of the oldest of those writes.", name, gauge, func(s status) float64 { return s.WriteWait.Seconds() }},
+		{"skiff_informer_stalled", "1 while a reader needs those writes and the cache is not advancing.", name, gauge, func(s status) float64 { return oneIf(s.Stalled) }},
+		{"skiff_informer_unavailable_namespaces", "Namespaces that a partial informer cannot serve.", name, gauge, func(s status) float64 { return float64(len(s.Unavailable)) }},
 		{"skiff_informer_relists_total", "Full lists after the first.", name, counter, func(s status) float64 { return float64(s.Relists) }},
 	}
 }

@@ -69,6 +69,8 @@ func TestAControllerShowsUnderTheEstablishedNames(t *testing.T) {
 			`rest_client_requests_total{code="201",host="` + server.Host + `",method="POST"} 5`,
 			`skiff_informer_objects{name="maps"} 5`,
 			`skiff_informer_up{name="maps"} 1`,
+			`skiff_informer_pending_writes{name="maps"} 0`,
+			`skiff_controller_cache_wait_seconds_count{controller="configmap"} 4`,
 			`leader_election_master_status{name="lock"} 1`,
 			`controller_runtime_active_workers{controller="configmap"} 1`,
 			`controller_runtime_max_concurrent_reconciles{controller="configmap"} 2`,

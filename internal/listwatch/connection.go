@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
@@ -16,8 +17,8 @@ import (
 	"github.com/kubeskiff/skiff/rest"
 )
 
-// maxSilence is how long a watch may deliver nothing before it is reopened.
-// Servers send a bookmark every minute, and HTTP/1.1 has no other sign of life.
+// maxSilence is how long a watch may deliver nothing before it is suspect. Most
+// get a bookmark every minute, and HTTP/1.1 has no other sign of life.
 const maxSilence = 2 * time.Minute
 
 var errSilent = errors.New("the watch fell silent")
@@ -74,14 +75,23 @@ type connection struct {
 	patience time.Duration
 	watchdog *time.Timer
 	flush    func() // if set, is called before each read, and on closing
+
+	// keep, if set, is asked whether to go on with a connection that has fallen silent.
+	keep  atomic.Pointer[func() bool]
+	reads atomic.Uint64 // that have ended
 }
 
-func connect(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions, patience time.Duration, attempts verbs.Attempts) (*connection, error) {
-	c := &connection{endpoint: e, patience: patience}
+func connect(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions, gate *Gate, attempts verbs.Attempts) (*connection, error) {
+	leave, err := gate.Enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{endpoint: e, patience: maxSilence}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
-	c.watchdog = time.AfterFunc(maxSilence, func() { c.cancel(errSilent) })
+	c.watchdog = time.AfterFunc(maxSilence, c.fellSilent)
 	defer c.watchdog.Stop()
 	resp, err := e.OpenWatch(c.ctx, opts, attempts)
+	leave(err)
 	if err != nil {
 		c.cancel(nil)
 		return nil, err
@@ -94,6 +104,18 @@ func connect(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions, pati
 	return c, nil
 }
 
+// fellSilent runs beside a read that has blocked for too long.
+func (c *connection) fellSilent() {
+	read, keep := c.reads.Load(), c.keep.Load()
+	switch kept := keep != nil && (*keep)(); {
+	case c.reads.Load() != read: // it has spoken meanwhile
+	case kept:
+		c.watchdog.Reset(maxSilence)
+	default:
+		c.cancel(errSilent)
+	}
+}
+
 // Read reads the body under the watchdog.
 func (c *connection) Read(p []byte) (int, error) {
 	if c.flush != nil {
@@ -101,6 +123,7 @@ func (c *connection) Read(p []byte) (int, error) {
 	}
 	c.watchdog.Reset(c.patience)
 	n, err := c.body.Read(p)
+	c.reads.Add(1)
 	c.watchdog.Stop()
 	if err != nil && c.ctx.Err() != nil {
 		err = context.Cause(c.ctx)

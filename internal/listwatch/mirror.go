@@ -40,52 +40,56 @@ type Sink interface {
 	FellBack(error)
 }
 
-// Mirror keeps sink equal to the objects that opts selects, until ctx ends or
-// the client is closed. It returns the cause.
-func Mirror(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions, sink Sink) error {
-	if _, err := e.CollectionPath(); err != nil {
-		return e.Explain("list", "", err)
-	}
-	m := &mirror{endpoint: e, ctx: ctx, opts: opts, sink: sink, pacer: newPacer()}
-	for next := state(m.stream); next != nil; {
-		next = next()
-	}
-	return m.err
-}
-
-// A state does one step of a mirror's work and returns the next:
+// Mirror keeps a sink equal to the objects that its options select. It is a state
+// machine:
 //
 //	stream ──▶ follow ──▶ pause ──▶ stream
 //	   └─▶ pages ─┘
-type state func() state
+type Mirror struct {
+	Endpoint *verbs.Endpoint
+	Options  rest.ListOptions
+	Sink     Sink
+	Gate     *Gate // may be nil
 
-type mirror struct {
-	endpoint *verbs.Endpoint
-	ctx      context.Context
-	opts     rest.ListOptions
-	sink     Sink
-	pacer    pacer
-
+	ctx          context.Context
+	pacer        pacer
 	cannotStream bool
 	conn         *connection // handed from stream to follow
 	version      string      // of the last snapshot
 	err          error       // why the last state failed
 }
 
+// A state does one step of a mirror's work, and returns the next.
+type state func() state
+
+// Run mirrors until ctx ends or the client is closed, and returns the cause. It
+// may be called again, and then begins with a new snapshot.
+func (m *Mirror) Run(ctx context.Context) error {
+	if _, err := m.Endpoint.CollectionPath(); err != nil {
+		return m.Endpoint.Explain("list", "", err)
+	}
+	m.ctx, m.pacer = ctx, newPacer()
+	for next := state(m.stream); next != nil; {
+		next = next()
+	}
+	return m.err
+}
+
 // stream takes a snapshot from the start of a watch. No version is asked for,
 // so the read is consistent and a lagging replica cannot move the sink back.
-func (m *mirror) stream() state {
+func (m *Mirror) stream() state {
 	if m.cannotStream {
 		return m.pages
 	}
-	opts := m.opts
+	opts := m.Options
 	opts.SendInitialEvents, opts.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
-	m.sink.Begin()
-	conn, err := connect(m.ctx, m.endpoint, opts, maxStall, verbs.Once)
+	m.Sink.Begin()
+	conn, err := connect(m.ctx, m.Endpoint, opts, m.Gate, verbs.Once)
 	if err == nil {
+		conn.patience = maxStall
 		if err = m.readInitialEvents(conn); err == nil {
 			conn.patience, m.conn = maxSilence, conn
-			m.sink.FellBack(nil)
+			m.Sink.FellBack(nil)
 			return m.follow
 		}
 		conn.close()
@@ -93,20 +97,20 @@ func (m *mirror) stream() state {
 
 	switch code := failure.Code(err); {
 	case m.ctx.Err() != nil, code == http.StatusTooManyRequests, conn == nil && unavailable(code), conn == nil && code == 0 && !failure.Unreadable(err):
-		m.err = m.endpoint.Explain("list", "", err) // pages would fare no better
+		m.err = m.Endpoint.Explain("list", "", err) // pages would fare no better
 		return m.pause
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, code == http.StatusNotFound:
 		return m.pages // which tells whether listing is refused too
 	default:
 		m.cannotStream = failure.Refused(err) || errors.Is(err, errNotStreaming)
-		m.sink.FellBack(m.endpoint.Explain("stream a list of", "", err))
+		m.Sink.FellBack(m.Endpoint.Explain("stream a list of", "", err))
 		return m.pages
 	}
 }
 
 var errNotStreaming = errors.New("the server did not mark the end of the list")
 
-func (m *mirror) readInitialEvents(conn *connection) error {
+func (m *Mirror) readInitialEvents(conn *connection) error {
 	progress := time.Now()
 	for {
 		event, err := conn.next()
@@ -116,7 +120,7 @@ func (m *mirror) readInitialEvents(conn *connection) error {
 		case err != nil:
 			return err
 		case event.Type == watch.Added:
-			m.sink.Add(event)
+			m.Sink.Add(event)
 			progress = time.Now()
 		case event.Type == watch.Bookmark && endsInitialEvents(event):
 			m.version = event.Version
@@ -133,16 +137,22 @@ func endsInitialEvents(bookmark Event) bool {
 }
 
 // pages takes a snapshot with a consistent list.
-func (m *mirror) pages() state {
-	opts := m.opts
+func (m *Mirror) pages() state {
+	opts := m.Options
 	opts.Limit = verbs.PageSize
-	m.sink.Begin()
-	list, err := m.endpoint.Collect(m.ctx, opts, m.sink.Begin, func(item codec.Wire) error {
-		m.sink.Add(newEvent(m.endpoint, watch.Added, item))
+	m.Sink.Begin()
+	leave, err := m.Gate.Enter(m.ctx)
+	if err != nil {
+		m.err = err
+		return m.pause
+	}
+	list, err := m.Endpoint.Collect(m.ctx, opts, m.Sink.Begin, func(item codec.Wire) error {
+		m.Sink.Add(newEvent(m.Endpoint, watch.Added, item))
 		return nil
 	})
+	leave(err)
 	if err != nil {
-		m.err = m.endpoint.Explain("list", "", err)
+		m.err = m.Endpoint.Explain("list", "", err)
 		return m.pause
 	}
 	m.version = list.ResourceVersion
@@ -151,14 +161,14 @@ func (m *mirror) pages() state {
 
 // follow commits the snapshot, and applies changes for as long as the watch
 // can be resumed.
-func (m *mirror) follow() state {
-	m.sink.Commit(m.version)
-	m.sink.Flush()
-	m.sink.Report(nil)
+func (m *Mirror) follow() state {
+	m.Sink.Commit(m.version)
+	m.Sink.Flush()
+	m.Sink.Report(nil)
 
-	w := resume(m.ctx, m.endpoint, m.opts, m.conn, m.version)
+	w := resume(m.ctx, m.Endpoint, m.Options, m.conn, m.version)
 	defer w.Close()
-	m.conn, w.report, w.flush = nil, m.sink.Report, m.sink.Flush
+	m.conn, w.gate, w.report, w.flush = nil, m.Gate, m.Sink.Report, m.Sink.Flush
 	started := time.Now()
 	for {
 		event, err := w.Next()
@@ -169,17 +179,17 @@ func (m *mirror) follow() state {
 			m.err = err
 			return m.pause
 		}
-		m.sink.Apply(event)
+		m.Sink.Apply(event)
 	}
 }
 
 // pause reports the failure and backs off before the next snapshot.
-func (m *mirror) pause() state {
+func (m *Mirror) pause() state {
 	if errors.Is(m.err, rest.ErrClosed) {
 		return nil
 	}
 	if m.ctx.Err() == nil {
-		m.sink.Report(m.err)
+		m.Sink.Report(m.err)
 	}
 	if m.err = m.pacer.wait(m.ctx, m.err); m.err != nil {
 		return nil

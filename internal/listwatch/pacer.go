@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/kubeskiff/skiff/internal/transport/backoff"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
@@ -19,8 +18,8 @@ func lostHistory(err error) bool {
 	return failure.Expired(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
-// rebuffed reports whether a server that is up and has time answered with an error.
-func rebuffed(err error) bool {
+// isErrorReply reports whether a server that is up and has time answered with an error.
+func isErrorReply(err error) bool {
 	code := failure.Code(err)
 	return code != 0 && code != http.StatusTooManyRequests && !unavailable(code) && !lostHistory(err)
 }
@@ -29,34 +28,25 @@ func unavailable(code int) bool {
 	return code == http.StatusBadGateway || code == http.StatusServiceUnavailable
 }
 
-// Compare orders two resourceVersions of one resource. It is not ok for
-// versions that have no order, which an aggregated API may use.
-func Compare(a, b string) (order int, ok bool) {
-	if a == "" || b == "" {
-		return 0, false
-	}
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	return order, err == nil
-}
-
 // pacer spaces out reconnections: closely through an outage, so that clients
-// catch up soon after it, and widely when the server is there but says no.
-type pacer struct{ outage, rebuff, throttle backoff.Backoff }
+// catch up soon after it, and widely when the server is there but says no. A
+// resource that cannot be watched is listed again at the widest pace.
+type pacer struct{ outage, failing, throttle backoff.Backoff }
 
 func newPacer() pacer {
 	return pacer{
 		outage:   backoff.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second},
-		rebuff:   backoff.Backoff{First: 250 * time.Millisecond, Max: 5 * time.Second},
+		failing:  backoff.Backoff{First: 250 * time.Millisecond, Max: 5 * time.Second},
 		throttle: backoff.Backoff{First: 500 * time.Millisecond, Max: 15 * time.Second},
 	}
 }
 
 func (p *pacer) wait(ctx context.Context, cause error) error {
 	pace := &p.outage
-	if apierrors.IsTooManyRequests(cause) {
+	if apierrors.IsTooManyRequests(cause) || apierrors.IsMethodNotSupported(cause) {
 		pace = &p.throttle
-	} else if rebuffed(cause) || failure.Unreadable(cause) {
-		pace = &p.rebuff
+	} else if isErrorReply(cause) || failure.Unreadable(cause) {
+		pace = &p.failing
 	}
 	told, _ := apierrors.SuggestsClientDelay(cause)
 	return backoff.Sleep(ctx, min(time.Duration(told)*time.Second, time.Minute)+pace.Next())

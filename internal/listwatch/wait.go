@@ -48,7 +48,8 @@ func await(ctx context.Context, e *verbs.Endpoint, name string, done func(codec.
 	ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
 
-	err := Mirror(ctx, e, rest.ListOptions{FieldSelector: verbs.WithName("", name)}, w)
+	mirror := Mirror{Endpoint: e, Options: rest.ListOptions{FieldSelector: verbs.WithName("", name)}, Sink: w}
+	err := mirror.Run(ctx)
 	switch {
 	case w.finished && w.err != nil:
 		return nil, w.err

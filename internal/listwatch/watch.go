@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
@@ -18,17 +17,17 @@ import (
 const (
 	// A connection that lasts for healthyAge was healthy, even if it carried nothing.
 	healthyAge = 10 * time.Second
-	// After maxRebuffed of answers that are all errors, the version is given up.
-	maxRebuffed = 30 * time.Second
+	// After maxErrorReplies of answers that are all errors, the version is given up.
+	maxErrorReplies = 30 * time.Second
 	// This many connections in a row that end at once, with nothing, are a failure.
-	maxFruitless = 3
+	maxEmpty = 3
 )
 
 var (
 	// ErrTimeUp is the orderly end of a watch whose TimeoutSeconds have passed.
 	ErrTimeUp = errors.New("the watch has run its time")
 
-	errFruitless = errors.New("the server ends each watch as soon as it opens")
+	errEmpty = errors.New("the server ends each watch as soon as it opens")
 )
 
 // Watch is the resume loop behind Watch, WaitFor and informers: a stream of
@@ -39,20 +38,23 @@ type Watch struct {
 	opts     rest.ListOptions
 	deadline time.Time // from TimeoutSeconds, if that is set
 
-	conn    *connection // nil between connections
-	opened  time.Time
-	version string // to resume from
-	moved   bool   // this connection has advanced the version
-	prelude prelude
+	conn      *connection // nil between connections
+	connected bool        // there has been a connection
+	opened    time.Time
+	gate      *Gate
+	version   string // to resume from
+	moved     bool   // this connection has advanced the version
+	prelude   prelude
+	silence   silence
 
 	// What has gone wrong since the last healthy connection.
-	pacer     pacer
-	refusals  failure.Refusals
-	rebuffed  time.Time
-	fruitless int
+	pacer        pacer
+	refusals     failure.Refusals
+	failingSince time.Time
+	empty        int // connections that ended at once
 
-	// report, if set, hears of each break and each recovery. Its owner then
-	// decides when a refusal is final, by ending ctx.
+	// report, if set, hears of each break and each recovery. Its owner takes a new
+	// list when the watch ends.
 	report func(error)
 	// flush, if set, is called when the events that have arrived run out.
 	flush func()
@@ -66,10 +68,11 @@ func Open(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions) (_ *Wat
 	case asked == nil && unversioned, asked != nil && *asked:
 		w.version, w.prelude = "", newPrelude()
 	case unversioned: // no event may come to tell where it started
-		w.version, err = w.serverVersion()
+		w.version, err = LatestVersion(w.ctx, w.endpoint, w.opts.FieldSelector)
 	}
 	if err == nil {
-		w.conn, err = connect(ctx, e, opts, maxSilence, verbs.WithRetries)
+		w.conn, err = connect(ctx, e, w.lasting(opts), nil, verbs.WithRetries)
+		w.connected = true
 	}
 	if err != nil {
 		return nil, e.Explain("watch", "", err)
@@ -81,7 +84,7 @@ func Open(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions) (_ *Wat
 }
 
 func resume(ctx context.Context, e *verbs.Endpoint, opts rest.ListOptions, conn *connection, version string) *Watch {
-	return &Watch{endpoint: e, ctx: ctx, opts: opts, conn: conn, opened: time.Now(), version: version, pacer: newPacer()}
+	return &Watch{endpoint: e, ctx: ctx, opts: opts, conn: conn, connected: conn != nil, opened: time.Now(), version: version, pacer: newPacer()}
 }
 
 // Next returns the next event, bookmarks included. Any error ends the watch.
@@ -93,7 +96,7 @@ func (w *Watch) Next() (Event, error) {
 		var cause error
 		if w.conn != nil {
 			asked := time.Now()
-			w.conn.flush = w.flush
+			w.attend()
 			event, err := w.conn.next()
 			if err == nil {
 				w.advance(&event)
@@ -128,8 +131,8 @@ func (w *Watch) advance(event *Event) {
 	if event.Version != "" && event.Version != w.version {
 		w.version, w.moved = event.Version, true
 	}
-	if w.fruitless >= maxFruitless && w.moved {
-		w.fruitless = 0
+	if w.empty >= maxEmpty && w.moved {
+		w.empty = 0
 		w.tell(nil)
 	}
 }
@@ -145,10 +148,10 @@ func (w *Watch) tell(err error) {
 func (w *Watch) reconnect(cause error) error {
 	orderly, prompt := errors.Is(cause, io.EOF), cause == nil
 	if w.moved || time.Since(w.opened) > healthyAge {
-		w.pacer, w.refusals, w.rebuffed, w.fruitless = newPacer(), failure.Refusals{}, time.Time{}, 0
+		w.pacer, w.refusals, w.failingSince, w.empty = newPacer(), failure.Refusals{}, time.Time{}, 0
 		prompt = prompt || orderly || errors.Is(cause, errSilent)
 	} else if orderly || failure.Code(cause) != 0 {
-		w.fruitless++
+		w.empty++
 	}
 	for {
 		if err := w.final(cause, orderly); err != nil {
@@ -157,8 +160,8 @@ func (w *Watch) reconnect(cause error) error {
 		if !prompt {
 			if !orderly {
 				w.tell(cause)
-			} else if w.fruitless >= maxFruitless {
-				w.tell(errFruitless)
+			} else if w.empty >= maxEmpty {
+				w.tell(errEmpty)
 			}
 			if err := w.pacer.wait(w.ctx, cause); err != nil {
 				return err
@@ -175,10 +178,10 @@ func (w *Watch) reconnect(cause error) error {
 
 // final returns the error to end with, or nil if another attempt is worthwhile.
 func (w *Watch) final(cause error, orderly bool) error {
-	if !rebuffed(cause) {
-		w.rebuffed = time.Time{}
-	} else if w.rebuffed.IsZero() {
-		w.rebuffed = time.Now()
+	if !isErrorReply(cause) {
+		w.failingSince = time.Time{}
+	} else if w.failingSince.IsZero() {
+		w.failingSince = time.Now()
 	}
 	timed := !w.deadline.IsZero()
 	switch {
@@ -188,23 +191,45 @@ func (w *Watch) final(cause error, orderly bool) error {
 		return ErrTimeUp
 	case timed && time.Until(w.deadline) <= 0,
 		lostHistory(cause), failure.Unreadable(cause), errors.Is(cause, rest.ErrClosed),
-		rebuffed(cause) && time.Since(w.rebuffed) > maxRebuffed,
-		w.report == nil && w.refusals.Final(cause):
+		isErrorReply(cause) && time.Since(w.failingSince) > maxErrorReplies,
+		w.refusals.Final(cause),
+		w.report != nil && w.cannotWatch(cause):
 		return cause
 	}
 	return nil
 }
 
-func (w *Watch) open(suspect bool) error {
+// cannotWatch reports whether a refusal is sure to last, so that lists must do.
+func (w *Watch) cannotWatch(cause error) bool {
+	return apierrors.IsMethodNotSupported(cause) || apierrors.IsNotFound(cause) || !w.connected && failure.Refused(cause)
+}
+
+// from returns the options that resume from a version, if there is one.
+func (w *Watch) from(version string) rest.ListOptions {
 	opts := w.opts
-	if w.version != "" {
-		opts.ResourceVersion, opts.ResourceVersionMatch, opts.SendInitialEvents = w.version, "", nil
+	if version != "" {
+		opts.ResourceVersion, opts.ResourceVersionMatch, opts.SendInitialEvents = version, "", nil
 		opts.Limit, opts.Continue = 0, ""
 	}
+	return opts
+}
+
+// lasting keeps the server from ending a watch whose owner could not list anew. By
+// default it would within the hour, when a quiet watch's version may be too old.
+func (w *Watch) lasting(opts rest.ListOptions) rest.ListOptions {
+	const year = 365 * 24 * 60 * 60
+	if w.report == nil && (opts.TimeoutSeconds == nil || *opts.TimeoutSeconds == 0) {
+		opts.TimeoutSeconds = new(int64(year))
+	}
+	return opts
+}
+
+func (w *Watch) open(suspect bool) error {
+	opts := w.lasting(w.from(w.version))
 	if !w.deadline.IsZero() {
 		opts.TimeoutSeconds = new(max(int64(time.Until(w.deadline).Round(time.Second)/time.Second), 1))
 	}
-	conn, err := connect(w.ctx, w.endpoint, opts, maxSilence, verbs.Once)
+	conn, err := connect(w.ctx, w.endpoint, opts, w.gate, verbs.Once)
 	if err != nil {
 		return err
 	}
@@ -218,8 +243,8 @@ func (w *Watch) open(suspect bool) error {
 		conn.close()
 		return err
 	}
-	w.conn, w.opened, w.moved = conn, time.Now(), false
-	if w.fruitless < maxFruitless {
+	w.conn, w.connected, w.opened, w.moved = conn, true, time.Now(), false
+	if w.empty < maxEmpty {
 		w.tell(nil)
 	}
 	return nil
@@ -228,20 +253,9 @@ func (w *Watch) open(suspect bool) error {
 // checkServerVersion notices a server that has gone back in time, as after a
 // restore. A watch from a version that it has not reached would be silent.
 func (w *Watch) checkServerVersion() error {
-	version, err := w.serverVersion()
+	version, err := LatestVersion(w.ctx, w.endpoint, w.opts.FieldSelector)
 	if order, ok := Compare(version, w.version); ok && order < 0 {
 		return apierrors.NewResourceExpired(fmt.Sprintf("the server has gone back from resourceVersion %s to %s", w.version, version))
 	}
 	return err
-}
-
-// serverVersion returns the latest version, or "" to a client that may watch
-// but not list.
-func (w *Watch) serverVersion() (string, error) {
-	opts := rest.ListOptions{FieldSelector: w.opts.FieldSelector, Limit: 1} // a role may depend on the selector
-	list, err := w.endpoint.Page(w.ctx, opts, func(codec.Wire) error { return nil })
-	if failure.Refused(err) || failure.Unreadable(err) {
-		return "", nil
-	}
-	return list.ResourceVersion, err
 }

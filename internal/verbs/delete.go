@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -20,23 +21,23 @@ func (e *Endpoint) Delete(ctx context.Context, name string, opts rest.DeleteOpti
 		return e.Explain("delete", name, err)
 	}
 	r := withDeleteOptions(e.request("delete", http.MethodDelete, path, opts.Query(), oneObject), opts)
-	write := e.untold(name)
-	err = e.call(ctx, r, func(w codec.Wire, kind string) error {
-		if !isStatus(w, kind) {
-			meta, err := w.ObjectMeta()
-			if err == nil && meta.Name == name {
-				write = e.deleted(&meta)
+	err = e.change(ctx, name, r, func(w codec.Wire, kind string, write *ledger.Write) error {
+		if isStatus(w, kind) {
+			if status, _ := w.Status(); status.Details != nil && status.Status == metav1.StatusSuccess && status.Code != http.StatusAccepted {
+				e.removed(write, status.Details.UID)
 			}
+			return w.StatusError()
+		}
+		switch meta, err := w.ObjectMeta(); {
+		case err != nil || meta.Name != name:
 			return err
+		case meta.DeletionTimestamp == nil:
+			e.removed(write, meta.UID)
+		default:
+			e.written(write, &meta, w)
 		}
-		if status, _ := w.Status(); status.Details != nil && status.Code != http.StatusAccepted {
-			write = e.deleted(&metav1.ObjectMeta{Namespace: e.Namespace, Name: name, UID: status.Details.UID})
-		}
-		return w.StatusError()
+		return nil
 	})
-	if account := e.listening(r); account != nil && (err == nil || errors.Is(err, rest.ErrOutcomeUnknown)) {
-		account.Record(write)
-	}
 	return e.Explain("delete", name, err)
 }
 
@@ -60,17 +61,25 @@ func (e *Endpoint) deleteCollection(ctx context.Context, opts rest.DeleteOptions
 	maps.Copy(query, opts.Query())
 	r := withDeleteOptions(e.request("deletecollection", http.MethodDelete, path, query, aList), opts)
 
-	_, err = e.readList(ctx, r, func(w codec.Wire) error {
-		account := e.listening(r)
-		if account == nil {
-			return nil
-		}
-		meta, err := w.ObjectMeta()
-		if err == nil {
-			account.Record(e.swept(&meta))
-		}
-		return err
-	})
+	// The reply shows each object as it was before, which says nothing of what became of it.
+	heard := e.Account().Heard()
+	resp, err := e.Client.Do(ledger.Recorded(ctx), r)
+	if err == nil {
+		defer resp.Body.Close()
+		_, err = e.readItems(resp, resp.Body, func(w codec.Wire) error {
+			if !heard {
+				return nil
+			}
+			meta, err := w.ObjectMeta()
+			if err == nil {
+				e.record(ctx, r, ledger.Write{Key: e.key(meta.Name), Object: &meta})
+			}
+			return err
+		})
+	}
+	if resp != nil && (err != nil || !heard) || errors.Is(err, rest.ErrOutcomeUnknown) {
+		e.record(ctx, r, ledger.Write{Key: e.key("")})
+	}
 	if errors.Is(err, codec.ErrNotList) {
 		return nil // some servers confirm with a Status
 	}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/internal/codec"
@@ -67,6 +69,11 @@ func (e Endpoint) Sub(path ...string) *Endpoint {
 func (e Endpoint) As(t *codec.Type, kind schema.GroupVersionKind) *Endpoint {
 	e.Type, e.Kind = t, kind
 	return &e
+}
+
+// Metadata returns the endpoint for reading the objects' metadata alone.
+func (e *Endpoint) Metadata() *Endpoint {
+	return e.As(codec.TypeOf(reflect.TypeFor[*metav1.PartialObjectMetadata]()), e.Kind)
 }
 
 // Account returns what the client remembers about the resource.

@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
@@ -167,18 +166,6 @@ func (e *Endpoint) readList(ctx context.Context, r rest.Request, visit func(code
 
 func (e *Endpoint) readItems(resp *http.Response, body io.Reader, visit func(codec.Wire) error) (metav1.ListMeta, error) {
 	return codec.ReadList(resp.Header.Get("Content-Type"), body, sealed.Of(e.Client).MaxObjectBytes, visit)
-}
-
-// Survey identifies the objects that opts selects, at one version. It needs only
-// the permission to list, which an informer has.
-func (e *Endpoint) Survey(ctx context.Context, opts rest.ListOptions) (found map[types.NamespacedName]codec.Identity, version string, err error) {
-	found = map[types.NamespacedName]codec.Identity{}
-	list, err := e.Collect(ctx, opts, func() { clear(found) }, func(w codec.Wire) error {
-		meta, _ := w.Meta() // a faulty object is still there
-		found[meta.Key()] = meta.Identity
-		return nil
-	})
-	return found, list.ResourceVersion, e.Explain("list", "", err)
 }
 
 // WithName narrows a field selector to one name.

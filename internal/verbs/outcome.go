@@ -1,6 +1,10 @@
 package verbs
 
 import (
+	"cmp"
+	"context"
+	"errors"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -9,69 +13,61 @@ import (
 	"github.com/kubeskiff/skiff/rest"
 )
 
-// This file works out from a reply what a write left behind, so that informers
-// know what to wait for.
+// This file tells the client's caches what a write's reply proves. Whatever it
+// does not prove is left unknown, and the caches then ask the server.
 
-// listening returns the account to record a request's outcome in, or nil if
-// the request changes nothing or nobody listens.
-func (e *Endpoint) listening(r rest.Request) *ledger.Account {
-	if account := e.Account(); account.Heard() && !r.Query.Has("dryRun") {
-		return account
+// change sends a request that changes the named object. If there is a reply, read
+// takes it, and fills in what it proves.
+func (e *Endpoint) change(ctx context.Context, name string, r rest.Request, read func(w codec.Wire, kind string, write *ledger.Write) error) error {
+	write, answered := ledger.Write{Key: e.key(name)}, false
+	err := e.call(ledger.Recorded(ctx), r, func(w codec.Wire, kind string) error {
+		err := read(w, kind, &write)
+		answered = true
+		e.record(ctx, r, write)
+		return err
+	})
+	if !answered && errors.Is(err, rest.ErrOutcomeUnknown) {
+		e.record(ctx, r, write)
 	}
-	return nil
+	return err
 }
 
-func (e *Endpoint) untold(name string) ledger.Write {
-	return ledger.Write{Key: types.NamespacedName{Namespace: e.Namespace, Name: name}, Outcome: ledger.Untold}
+func (e *Endpoint) key(name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: e.Namespace, Name: name}
 }
 
-// written reads the reply to a create, update or patch.
-func (e *Endpoint) written(obj codec.Object) ledger.Write {
-	if e.Kind != e.Resource.GroupVersionKind() { // a Scale has its parent's version, but not its labels
-		w := e.untold(obj.GetName())
-		w.Version = obj.GetResourceVersion()
-		return w
+func (e *Endpoint) record(ctx context.Context, r rest.Request, write ledger.Write) {
+	if !r.Query.Has("dryRun") && e.Subresource != "token" {
+		write.Verb = r.Verb
+		e.Account().Record(ctx, write)
 	}
-	return e.stored(obj)
 }
 
-func (e *Endpoint) stored(obj metav1.Object) ledger.Write {
-	w := e.untold(obj.GetName())
-	w.UID, w.Version, w.Labels, w.Outcome = obj.GetUID(), obj.GetResourceVersion(), obj.GetLabels(), ledger.Stored
+// written reads the object in the reply to a create, update or patch.
+func (e *Endpoint) written(write *ledger.Write, obj metav1.Object, reply codec.Wire) {
+	write.Key.Name = cmp.Or(write.Key.Name, obj.GetName())
+	switch {
+	case e.Subresource == "scale": // a Scale has its parent's version, but not its labels
+		write.Version = obj.GetResourceVersion()
+	case e.Kind != e.Resource.GroupVersionKind():
+	case isFinalized(obj): // removing the last finalizer answers with the old version
+		e.removed(write, obj.GetUID())
+	default:
+		write.Outcome, write.Version = ledger.Stored, obj.GetResourceVersion()
+		write.UID, write.Object, write.Reply = obj.GetUID(), obj, reply
+	}
+}
 
-	// Removing the last finalizer answers with the object at its old version.
+// isFinalized reports whether nothing holds up an object's deletion any more.
+func isFinalized(obj metav1.Object) bool {
 	grace := obj.GetDeletionGracePeriodSeconds()
-	if obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && (grace == nil || *grace == 0) {
-		return e.removed(obj)
-	}
-	return w
+	return obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && (grace == nil || *grace == 0)
 }
 
-// deleted reads the object in the reply to a delete.
-func (e *Endpoint) deleted(obj metav1.Object) ledger.Write {
-	if obj.GetDeletionTimestamp() == nil {
-		return e.removed(obj)
+func (e *Endpoint) removed(write *ledger.Write, uid types.UID) {
+	if uid != "" && !e.isCore("namespaces") { // a namespace has finalizers in its spec too
+		write.Outcome, write.UID = ledger.Removed, uid
 	}
-	return e.stored(obj)
-}
-
-// swept reads an item in the reply to a collection's delete, which shows the
-// object as it was before.
-func (e *Endpoint) swept(obj metav1.Object) ledger.Write {
-	if len(obj.GetFinalizers()) > 0 || e.isCore("pods") { // they may linger
-		w := e.untold(obj.GetName())
-		w.UID = obj.GetUID()
-		return w
-	}
-	return e.removed(obj)
-}
-
-func (e *Endpoint) removed(obj metav1.Object) ledger.Write {
-	w := e.untold(obj.GetName())
-	if obj.GetUID() != "" && !e.isCore("namespaces") { // a namespace has finalizers in its spec too
-		w.UID, w.Outcome = obj.GetUID(), ledger.Removed
-	}
-	return w
 }
 
 func (e *Endpoint) isCore(plural string) bool {

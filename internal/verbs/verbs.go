@@ -10,10 +10,12 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -141,6 +143,9 @@ func (e *Endpoint) placeOf(obj codec.Object) (_ *Endpoint, name string, err erro
 	}
 	switch namespace := obj.GetNamespace(); {
 	case !e.Resource.Namespaced:
+		if namespace != "" && metav1.GetControllerOfNoCopy(obj) != nil {
+			err = fmt.Errorf("the resource is cluster-scoped, so an owner in namespace %q cannot own it, and it would outlive that owner", namespace)
+		}
 	case e.Namespace == "" && namespace == "":
 		err = errNoNamespace
 	case e.Namespace == "":
@@ -167,31 +172,29 @@ func withBody(r rest.Request, contentType string, body []byte) rest.Request {
 }
 
 // write sends a request whose reply is the object as it now stands.
-func (e *Endpoint) write(ctx context.Context, name string, r rest.Request) (codec.Object, error) {
-	obj, err := e.object(ctx, r)
-	if account := e.listening(r); account != nil {
-		switch {
-		case err == nil:
-			account.Record(e.written(obj))
-		case errors.Is(err, rest.ErrOutcomeUnknown):
-			account.Record(e.untold(name))
+func (e *Endpoint) write(ctx context.Context, name string, r rest.Request) (obj codec.Object, err error) {
+	err = e.change(ctx, name, r, func(w codec.Wire, kind string, write *ledger.Write) error {
+		if obj, err = e.decodeReply(w, kind); err == nil {
+			e.written(write, obj, w)
 		}
-	}
+		return err
+	})
 	return obj, e.Explain(r.Verb, name, err)
 }
 
 // sendForStatus is write for requests that may be answered with a bare Status.
 func (e *Endpoint) sendForStatus(ctx context.Context, name string, r rest.Request, sent codec.Object) (obj codec.Object, err error) {
-	err = e.call(ctx, r, func(w codec.Wire, kind string) error {
-		if isStatus(w, kind) {
-			obj = sent
-			return w.StatusError()
-		}
-		obj, err = e.decodeReply(w, kind)
-		return err
-	})
-	if account := e.listening(r); account != nil && (err == nil || errors.Is(err, rest.ErrOutcomeUnknown)) {
-		account.Record(e.untold(name))
+	obj = sent
+	if e.isCore("bindings") || e.isCore("pods") && e.Subresource == "binding" {
+		err = e.bind(ctx, name, r, sent)
+	} else {
+		err = e.change(ctx, name, r, func(w codec.Wire, kind string, _ *ledger.Write) error {
+			if isStatus(w, kind) {
+				return w.StatusError()
+			}
+			obj, err = e.decodeReply(w, kind)
+			return err
+		})
 	}
 	if err != nil {
 		return nil, e.Explain(r.Verb, name, err)

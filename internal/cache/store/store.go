@@ -37,6 +37,8 @@ type Store struct {
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
 	namespaces  map[string]namespaceEntries
 	faults      map[types.NamespacedName]Fault
+	hidden      map[types.NamespacedName]*Entry // see Hide
+	withheld    map[string]error                // by namespace; see Withhold
 	objects     int
 	entryBytes  int64
 	sampleBytes int64   // of the dictionaries in use
@@ -79,6 +81,9 @@ func (s *Store) Get(namespace, name string) (e *Entry, err error) {
 	e = s.namespaces[namespace].byName[name]
 	if len(s.faults) > 0 {
 		err = s.faults[types.NamespacedName{Namespace: namespace, Name: name}].Err
+	}
+	if len(s.withheld) > 0 {
+		err = cmp.Or(s.withheld[namespace], s.withheld[""], err)
 	}
 	s.mu.RUnlock()
 	return e, err

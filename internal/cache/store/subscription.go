@@ -39,7 +39,7 @@ func (s *Store) Subscribe() *Subscription {
 	defer s.mu.Unlock()
 	s.subscriptions.Store(new(append(slices.Clip(s.subscribers()), sub)))
 	if s.synced {
-		sub.begin(s.selectLocked("", nil))
+		sub.begin(s.announced())
 	}
 	return sub
 }
@@ -52,7 +52,7 @@ func (s *Store) MarkSynced() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.synced = true
-	entries := s.selectLocked("", nil) // one order for all, so that they view each object at about the same time
+	entries := s.announced() // one order for all, so that they view each object at about the same time
 	for _, sub := range s.subscribers() {
 		sub.begin(entries)
 	}

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"maps"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -28,8 +31,14 @@ func (s *Store) Put(e *Entry) {
 	}
 	if old != nil {
 		s.release(old)
+	} else {
+		old = s.unhide(e.Key())
 	}
+	s.publishPut(e, old)
+}
 
+// publishPut tells subscribers that e follows old, which may be nil.
+func (s *Store) publishPut(e, old *Entry) {
 	switch {
 	case old == nil:
 		s.publish(Change{Type: watch.Added, Entry: e})
@@ -70,17 +79,23 @@ func (s *Store) delete(key types.NamespacedName, final *Entry, inferred bool) {
 	defer s.mu.Unlock()
 	delete(s.faults, key)
 	if old := s.namespaces[key.Namespace].byName[key.Name]; old != nil {
-		s.remove(old, final, inferred)
+		s.unlink(old)
+		s.publishDelete(old, final, inferred)
+	} else if old := s.unhide(key); old != nil {
+		s.publishDelete(old, final, inferred)
 	}
 }
 
-func (s *Store) remove(old, final *Entry, inferred bool) {
+func (s *Store) unlink(old *Entry) {
 	place := s.namespaces[old.Namespace]
 	s.namespaces[old.Namespace] = place.without(old)
 	if len(place.byName) == 0 {
 		delete(s.namespaces, old.Namespace)
 	}
 	s.release(old)
+}
+
+func (s *Store) publishDelete(old, final *Entry, inferred bool) {
 	if final == nil || final.UID != old.UID {
 		final = old
 	}
@@ -95,13 +110,15 @@ func (s *Store) PutFault(fault Fault) {
 	defer s.mu.Unlock()
 	s.faults[fault.Key()] = fault
 	if old := s.namespaces[fault.Namespace].byName[fault.Name]; old != nil && fault.UID != "" && old.UID != fault.UID {
-		s.remove(old, nil, true)
+		s.unlink(old)
+		s.publishDelete(old, nil, true)
 	}
 }
 
 // Snapshot is the whole truth about a namespace, or about all, at one moment.
 type Snapshot struct {
 	Entries []*Entry
+	Hidden  []*Entry // see Hide
 	Faults  []Fault
 }
 
@@ -113,7 +130,7 @@ func (s *Store) Replace(namespace string, snapshot Snapshot) {
 	for _, e := range s.selectLocked(namespace, nil) {
 		gone[e.Key()] = true
 	}
-	for key := range s.faults {
+	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(s.faults)), maps.Keys(s.hidden)) {
 		if namespace == "" || key.Namespace == namespace {
 			gone[key] = true
 		}
@@ -130,9 +147,16 @@ func (s *Store) Replace(namespace string, snapshot Snapshot) {
 			s.Put(e)
 		}
 	}
+	for _, e := range snapshot.Hidden {
+		delete(gone, e.Key())
+		s.Hide(e)
+	}
 	for key := range gone {
 		s.delete(key, nil, true)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.withheld, namespace)
 }
 
 func (s *Store) release(e *Entry) {

@@ -1,0 +1,110 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/informers"
+	"github.com/kubeskiff/skiff/internal/cache"
+)
+
+// follow queues the keys for what happens to a source, until ctx ends. The channel
+// is closed once that has taken effect.
+func (c *Controller) follow(ctx context.Context, s *source) <-chan struct{} {
+	context.AfterFunc(ctx, s.cache.Observe(cache.Observer{
+		Replies: s.role == mapped,
+		Joined:  c.wantAll, // no event would tell of children that do not exist
+		Undecodable: func(obj *metav1.PartialObjectMetadata) {
+			switch s.role {
+			case reconciled:
+				c.Enqueue(types.NamespacedName{Namespace: obj.Namespace, Name: obj.Name})
+			case owned:
+				c.addOwner(obj.Namespace, metav1.GetControllerOfNoCopy(obj), c.Enqueue)
+			}
+		},
+	}))
+	now := c.Enqueue
+	return s.informer.AddHandler(ctx, informers.Handler[typed.Object]{OnEvent: func(change Change) {
+		if s.role == reconciled && change.Type == watch.Added {
+			c.seen.note(change.Key, change.Meta().UID())
+		}
+		switch {
+		case !change.Initial:
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			c.guard(s, change.Key, func() { c.route(s, change, now) })
+		case s.role == reconciled: // each is reconciled after the other informers' initial lists
+			c.queue.AddBackground(change.Key)
+		}
+	}}).Done()
+}
+
+// guard runs the user's filters or map function for an object of a source.
+func (c *Controller) guard(s *source, key types.NamespacedName, run func()) {
+	err := func() (err error) {
+		defer recoverInto(&err)
+		run()
+		return nil
+	}()
+	if err != nil {
+		c.opts.Logger.Error("controller drops a change, because a filter or map function failed",
+			"informer", s.cache.Config.Name, "namespace", key.Namespace, "name", key.Name, "error", err)
+	}
+}
+
+// route adds the keys that a change calls for.
+func (c *Controller) route(s *source, change Change, add func(types.NamespacedName)) {
+	modified := change.Type == watch.Modified
+	rehomed := modified && s.role == owned && changedHands(change)
+	if modified && !rehomed && !deletionStarted(change) && slices.ContainsFunc(s.filters, func(passes Filter) bool { return !passes(change) }) {
+		return
+	}
+	switch s.role {
+	case reconciled:
+		add(change.Key)
+	case owned:
+		if owner, ok := change.Meta().Controller(); ok {
+			c.addOwner(change.Key.Namespace, &owner, add)
+		}
+		if former, ok := change.OldMeta().Controller(); ok && rehomed {
+			c.addOwner(change.Key.Namespace, &former, add)
+		}
+	case mapped:
+		keys := s.keysOf(change.Object())
+		if modified {
+			keys = slices.Concat(keys, s.keysOf(change.Old()))
+		}
+		eachOnce(keys, add)
+	}
+}
+
+// addOwner adds the key of a child's owner, which may be nil, if it is of the
+// controller's kind.
+func (c *Controller) addOwner(namespace string, owner *metav1.OwnerReference, add func(types.NamespacedName)) {
+	if owner != nil && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == c.primary.Resource().GroupVersionKind().GroupKind() {
+		add(types.NamespacedName{Namespace: namespace, Name: owner.Name})
+	}
+}
+
+// eachOnce leaves out repeats, which a quick worker would reconcile twice.
+func eachOnce(keys []types.NamespacedName, add func(types.NamespacedName)) {
+	added := make(map[types.NamespacedName]bool, len(keys))
+	for _, key := range keys {
+		if !added[key] {
+			added[key] = true
+			add(key)
+		}
+	}
+}
+
+func changedHands(change Change) bool {
+	before, _ := change.OldMeta().Controller()
+	after, _ := change.Meta().Controller()
+	return before.UID != after.UID
+}
