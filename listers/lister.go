@@ -12,6 +12,7 @@ import (
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/cache/store"
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
 // Lister reads a cache. It is a small value, safe for concurrent use.
@@ -60,7 +61,7 @@ func explain(config *store.Config, namespace, name string, fault error) error {
 	case !config.Endpoint.Resource.Namespaced && namespace != "":
 		return fmt.Errorf("get cached %s %q: the resource is cluster-scoped, so it has no namespace", resource, name)
 	case len(config.Namespaces) > 0 && !slices.Contains(config.Namespaces, namespace):
-		return fmt.Errorf("%w: the informer does not cover namespace %q", apierrors.NewNotFound(resource, name), namespace)
+		return failure.WithStatus(fmt.Errorf("%w: the informer does not cover namespace %q", apierrors.NewNotFound(resource, name), namespace))
 	}
 	return apierrors.NewNotFound(resource, name)
 }

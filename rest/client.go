@@ -26,7 +26,7 @@ const (
 )
 
 // Client sends requests to one server. It is safe for concurrent use, and
-// shares nothing with other clients. Make one for each cluster and identity.
+// shares no connections with other clients. Make one for each cluster and identity.
 type Client struct {
 	sealedClient
 
@@ -133,7 +133,7 @@ func (c *Config) check() error {
 	}
 	switch c.ContentType {
 	case "", ContentTypeJSON, ContentTypeYAML, ContentTypeProtobuf:
-		return nil
+		return c.AuthProvider.check()
 	}
 	return fmt.Errorf("ContentType %q is not supported; use %s, %s or %s", c.ContentType, ContentTypeJSON, ContentTypeYAML, ContentTypeProtobuf)
 }

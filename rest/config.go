@@ -39,6 +39,12 @@ type Config struct {
 	// ExecProvider is a credential plugin. As in kubectl, it is not run if
 	// there is a token, a password or a client certificate.
 	ExecProvider *ExecConfig
+	// AuthProvider is a kubeconfig's auth-provider. It is not used if there is
+	// a token or a password.
+	AuthProvider *AuthProviderConfig
+	// AuthConfigPersister, if set, saves the tokens that AuthProvider refreshes.
+	// The one from a kubeconfig file writes them there, as kubectl does.
+	AuthConfigPersister AuthProviderConfigPersister
 	// Impersonate makes each request act as another user.
 	Impersonate ImpersonationConfig
 
@@ -154,6 +160,10 @@ type ExecConfig struct {
 	// InteractiveMode says whether the plugin gets the terminal as its input:
 	// "Never", "IfAvailable" (the default) or "Always".
 	InteractiveMode string
+	// StdinUnavailable keeps standard input from the plugin, because the program
+	// reads it. StdinUnavailableMessage explains that if the plugin insists.
+	StdinUnavailable        bool
+	StdinUnavailableMessage string
 	// ProvideClusterInfo tells the plugin the server's address, its TLS
 	// settings and Config, in KUBERNETES_EXEC_INFO.
 	ProvideClusterInfo bool
@@ -163,3 +173,16 @@ type ExecConfig struct {
 
 // ExecEnvVar is an environment variable for a credential plugin.
 type ExecEnvVar struct{ Name, Value string }
+
+// AuthProviderConfig is an auth-provider of a kubeconfig. The only one that
+// Kubernetes still has is "oidc", whose ID token is refreshed as it expires.
+type AuthProviderConfig struct {
+	Name string
+	// Config has kubectl's keys, such as "id-token" and "refresh-token".
+	Config map[string]string
+}
+
+// AuthProviderConfigPersister saves the Config of an [AuthProviderConfig].
+type AuthProviderConfigPersister interface {
+	Persist(config map[string]string) error
+}

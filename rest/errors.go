@@ -51,6 +51,8 @@ func (e timeoutError) Unwrap() error { return context.DeadlineExceeded }
 func connectionError(host string, err error) error {
 	var advice string
 	switch {
+	case isUntrusted(err) && isFromProxy(err):
+		advice = "; the proxy's certificate must be one that the system or the cluster's certificate-authority vouches for"
 	case isUntrusted(err):
 		advice = "; check the cluster's certificate-authority and tls-server-name"
 	case isCertificateRefused(err):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -16,10 +17,11 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/kubeskiff/skiff/rest/internal/credential"
+	"github.com/kubeskiff/skiff/rest/internal/kubeconfig"
 )
 
 func (c *Config) hasHeaderCredential() bool {
-	return c.BearerToken != "" || c.BearerTokenFile != "" || c.Username != "" || c.Password != "" || c.ExecProvider != nil
+	return c.BearerToken != "" || c.BearerTokenFile != "" || c.Username != "" || c.Password != "" || c.ExecProvider != nil || c.AuthProvider != nil
 }
 
 // credentials copies what it needs, so that the caller may change c afterwards.
@@ -30,6 +32,7 @@ func (c *Config) credentials(server *url.URL, logger *slog.Logger) credential.Se
 		CA:     credential.Material{Data: slices.Clone(c.CAData), File: c.CAFile},
 		Cert:   credential.Material{Data: slices.Clone(c.CertData), File: c.CertFile},
 		Key:    credential.Material{Data: slices.Clone(c.KeyData), File: c.KeyFile},
+		OIDC:   c.oidc(logger),
 		Logger: logger,
 	}
 	e := c.ExecProvider
@@ -39,6 +42,7 @@ func (c *Config) credentials(server *url.URL, logger *slog.Logger) credential.Se
 	plugin := &credential.Plugin{
 		Command: e.Command, Args: slices.Clone(e.Args), APIVersion: e.APIVersion,
 		InstallHint: e.InstallHint, InteractiveMode: e.InteractiveMode, CA: settings.CA,
+		StdinUnavailable: e.StdinUnavailable, StdinUnavailableMessage: e.StdinUnavailableMessage,
 	}
 	for _, variable := range e.Env {
 		plugin.Env = append(plugin.Env, variable.Name+"="+variable.Value)
@@ -57,6 +61,27 @@ func (c *Config) credentials(server *url.URL, logger *slog.Logger) credential.Se
 	}
 	settings.Plugin = plugin
 	return settings
+}
+
+func (c *Config) oidc(logger *slog.Logger) *credential.OIDC {
+	if c.AuthProvider == nil {
+		return nil
+	}
+	oidc := &credential.OIDC{Settings: maps.Clone(c.AuthProvider.Config), Logger: logger}
+	if c.AuthConfigPersister != nil {
+		oidc.Persist = c.AuthConfigPersister.Persist
+	}
+	if entry, ok := c.AuthConfigPersister.(kubeconfig.ProviderEntry); ok {
+		oidc.Load = entry.Load
+	}
+	return oidc
+}
+
+func (c *AuthProviderConfig) check() error {
+	if c != nil && c.Name != "oidc" {
+		return fmt.Errorf("auth-provider %q is not supported; use an exec plugin such as gke-gcloud-auth-plugin or kubelogin", c.Name)
+	}
+	return nil
 }
 
 // header returns the headers that are the same on every request.

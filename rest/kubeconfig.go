@@ -112,7 +112,7 @@ func (k *Kubeconfig) resolve(name string) (*Config, error) {
 	if err := config.setCluster(cluster); err != nil {
 		return nil, fmt.Errorf("%s: cluster %q: %w", inFiles(cluster.Origin), context.Cluster, err)
 	}
-	if err := config.setUser(user, cluster); err != nil {
+	if err := config.setUser(context.User, user, cluster); err != nil {
 		return nil, fmt.Errorf("%s: user %q: %w", inFiles(user.Origin), context.User, err)
 	}
 	return config, nil
@@ -150,7 +150,7 @@ func (c *Config) setCluster(cluster kubeconfig.Cluster) error {
 	return nil
 }
 
-func (c *Config) setUser(user kubeconfig.User, cluster kubeconfig.Cluster) error {
+func (c *Config) setUser(name string, user kubeconfig.User, cluster kubeconfig.Cluster) error {
 	switch {
 	case user.CertFile != "" && len(user.CertData) > 0:
 		return bothSet("client-certificate")
@@ -179,14 +179,12 @@ func (c *Config) setUser(user kubeconfig.User, cluster kubeconfig.Cluster) error
 		}
 	}
 	if provider := user.AuthProvider; provider != nil {
-		// Refreshing the token would use up a refresh token that kubectl needs.
-		token := provider.Config["id-token"]
-		if provider.Name != "oidc" || token == "" {
-			return fmt.Errorf("auth-provider %q is not supported; use an exec plugin such as gke-gcloud-auth-plugin or kubelogin", provider.Name)
+		c.AuthProvider = &AuthProviderConfig{Name: provider.Name, Config: maps.Clone(provider.Config)}
+		if user.Origin != "" {
+			c.AuthConfigPersister = kubeconfig.ProviderEntry{File: user.Origin, User: name}
 		}
-		c.BearerToken = cmp.Or(c.BearerToken, token)
 	}
-	return nil
+	return c.AuthProvider.check()
 }
 
 func bothSet(field string) error {

@@ -187,3 +187,22 @@ func TestCallsDoNotWaitOutASlowPlugin(t *testing.T) {
 		require.Len(t, p.runs(), 1)
 	}
 }
+
+func TestAPluginMayAnswerInAnyFormThatClientGoTakes(t *testing.T) {
+	for _, output := range []string{
+		`{"apiVersion":"client.authentication.k8s.io\/v1","kind":"ExecCredential","status":{"token":"a\/b"}}`,
+		`{"apiVersion":"` + pluginV1 + `","status":{"token":"a/b","expirationTimestamp":null}}`,
+		"\t{\n\t\"apiVersion\":\"" + pluginV1 + `","note":"\ud83d\ude00","spec":null,"status":{"token":"a/b"}}`,
+		"apiVersion: " + pluginV1 + "\nstatus:\n  token: a/b\n",
+	} {
+		p := newPlugin(t)
+		writeFile(t, p.dir, "output", output)
+		require.Equal(t, "Bearer a/b", read(t, scripted(t, rest.Config{ExecProvider: p.ExecConfig}, echoAuthorization), get), output)
+	}
+}
+
+func TestAPluginThatNeedsStandardInputIsToldWhyItGetsNone(t *testing.T) {
+	p := newPlugin(t)
+	p.InteractiveMode, p.StdinUnavailable, p.StdinUnavailableMessage = "Always", true, "it holds the manifest"
+	require.ErrorContains(t, failure(t, scripted(t, rest.Config{ExecProvider: p.ExecConfig}, hang), get), "unavailable: it holds the manifest")
+}

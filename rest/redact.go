@@ -52,6 +52,9 @@ func (c Config) summary() summary {
 	if c.ExecProvider != nil {
 		s["ExecProvider"] = c.ExecProvider.summary()
 	}
+	if c.AuthProvider != nil {
+		s["AuthProvider"] = c.AuthProvider.summary()
+	}
 	if c.Impersonate.UserName != "" {
 		s["Impersonate"] = c.Impersonate
 	}
@@ -95,6 +98,12 @@ func (c ExecConfig) summary() summary {
 	return s
 }
 
+func (c AuthProviderConfig) summary() summary {
+	s := summary{"Name": c.Name}
+	s.hide("Config", len(c.Config))
+	return s
+}
+
 // String describes c without its credentials.
 func (c Config) String() string { return "rest.Config" + c.summary().String() }
 
@@ -118,6 +127,12 @@ func (c ExecConfig) Format(f fmt.State, _ rune) { fmt.Fprint(f, c.summary()) }
 
 // MarshalJSON describes c without its arguments and variables.
 func (c ExecConfig) MarshalJSON() ([]byte, error) { return json.Marshal(c.summary()) }
+
+// Format prints c without its tokens, whatever the verb.
+func (c AuthProviderConfig) Format(f fmt.State, _ rune) { fmt.Fprint(f, c.summary()) }
+
+// MarshalJSON describes c without its tokens.
+func (c AuthProviderConfig) MarshalJSON() ([]byte, error) { return json.Marshal(c.summary()) }
 
 // Format prints the client's server and nothing else, whatever the verb.
 func (c *Client) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "rest.Client[%s]", &c.base) }

@@ -29,6 +29,7 @@ func TestPrintingNeverShowsACredential(t *testing.T) {
 	config := rest.Config{
 		Host: "https://me:" + secret + "@cluster.test/?key=" + secret, BearerToken: secret, Password: secret,
 		TLSClientConfig: rest.TLSClientConfig{KeyData: []byte(secret), CertData: []byte(secret)},
+		AuthProvider:    &rest.AuthProviderConfig{Name: "oidc", Config: map[string]string{"id-token": secret}},
 		ExecProvider: &rest.ExecConfig{
 			Command: "login", Args: []string{"--client-secret=" + secret},
 			Env: []rest.ExecEnvVar{{Name: "KEY", Value: secret}}, Config: json.RawMessage(`"` + secret + `"`),
@@ -41,7 +42,7 @@ func TestPrintingNeverShowsACredential(t *testing.T) {
 	var out logBuffer
 	for _, value := range []any{
 		config, &config, []*rest.Config{&config}, struct{ C rest.Config }{config},
-		config.TLSClientConfig, config.ExecProvider, kubeconfig, client,
+		config.TLSClientConfig, config.ExecProvider, config.AuthProvider, kubeconfig, client,
 	} {
 		for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%d", "%x"} {
 			fmt.Fprintf(&out, verb, value)

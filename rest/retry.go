@@ -148,7 +148,12 @@ func (c *call) sleep(pause time.Duration) error {
 // transport that does not report its progress to httptrace.
 func neverSent(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
-	return ok && (op.Op == "dial" || op.Op == "proxyconnect") || isUntrusted(err) || isCertificateRefused(err) || isUnprocessed(err)
+	return ok && op.Op == "dial" || isFromProxy(err) || isUntrusted(err) || isCertificateRefused(err) || isUnprocessed(err)
+}
+
+func isFromProxy(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "proxyconnect"
 }
 
 // isTransient reports whether a connection's failure is worth a quick retry.

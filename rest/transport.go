@@ -139,6 +139,7 @@ func (p *pools) open(material *credential.TLS) *http.Transport {
 	t.TLSClientConfig.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		return &material.Certificate, nil
 	}
+	secureProxiesOf(t)
 	return t
 }
 

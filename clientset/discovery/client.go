@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -30,9 +31,13 @@ func request(path, accept string) rest.Request {
 func (c *Client) read(ctx context.Context, path, accept string) ([]byte, error) {
 	data, err := c.rest.Read(ctx, request(path, accept))
 	if err != nil {
-		return nil, fmt.Errorf("get %s: %w", path, err)
+		return nil, explainGet(path, err)
 	}
 	return data, nil
+}
+
+func explainGet(path string, err error) error {
+	return failure.WithStatus(fmt.Errorf("get %s: %w", path, err))
 }
 
 func get[T any](ctx context.Context, c *Client, path string) (*T, error) {

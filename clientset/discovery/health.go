@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -28,7 +27,7 @@ func (c *Client) check(ctx context.Context, path string) error {
 		return lacks(path, `"ok"`)
 	case apierrors.IsInternalError(err):
 		if failed := c.failedChecks(ctx, path); len(failed) > 0 {
-			return fmt.Errorf("get %s: %w", path, apierrors.NewInternalError(errors.New(strings.Join(failed, "; "))))
+			return explainGet(path, apierrors.NewInternalError(errors.New(strings.Join(failed, "; "))))
 		}
 	}
 	return err

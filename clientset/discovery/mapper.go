@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -44,7 +46,9 @@ func (c *Client) ResourceFor(ctx context.Context, name string) (typed.Resource, 
 		func(r *metav1.APIResource) bool { return slices.Contains(r.ShortNames, bare) },
 	)
 	if err != nil {
-		return r, fmt.Errorf("find resource %q: %w", name, err)
+		resource := schema.GroupVersionResource{Group: qualifier, Resource: bare}
+		return r, explain(fmt.Errorf("find resource %q: %w", name, err),
+			&meta.NoResourceMatchError{PartialResource: resource}, &meta.AmbiguousResourceError{PartialResource: resource})
 	}
 	return r, nil
 }
@@ -54,8 +58,8 @@ func (c *Client) ResourceFor(ctx context.Context, name string) (typed.Resource, 
 // Answers come from a cache. A miss waits for a refresh, which concurrent
 // callers share and whose rate is limited, so a CRD is found as soon as the
 // server lists it. The error for a kind that the server lacks is
-// [rest.ErrNotServed]. It is an [*UnavailableError] instead if a group that
-// might have the kind cannot be read.
+// [rest.ErrNotServed], and satisfies meta.IsNoMatchError. It is an
+// [*UnavailableError] instead if a group that might have the kind cannot be read.
 func (c *Client) ResourceForKind(ctx context.Context, kind schema.GroupVersionKind) (typed.Resource, error) {
 	if kind.Kind == "" {
 		return typed.Resource{}, fmt.Errorf("find a kind in %q: the kind is empty", kind.GroupVersion())
@@ -63,9 +67,24 @@ func (c *Client) ResourceForKind(ctx context.Context, kind schema.GroupVersionKi
 	r, err := c.lookUp(ctx, []query{{group: kind.Group, version: kind.Version}},
 		func(r *metav1.APIResource) bool { return r.Kind == kind.Kind })
 	if err != nil {
-		return r, fmt.Errorf("find kind %q in %q: %w", kind.Kind, strings.TrimSuffix(kind.GroupVersion().String(), "/"), err)
+		return r, explain(fmt.Errorf("find kind %q in %q: %w", kind.Kind, strings.TrimSuffix(kind.GroupVersion().String(), "/"), err),
+			&meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: strings.Fields(kind.Version)}, &meta.AmbiguousKindError{PartialKind: kind})
 	}
 	return r, nil
+}
+
+// errNoMatch is the verdict of discovery that was read, as opposed to a 404 on the way to it.
+var errNoMatch = fmt.Errorf("%w", rest.ErrNotServed)
+
+// explain adds to a failed look-up the error that a RESTMapper would return.
+func explain(err, noMatch, ambiguous error) error {
+	switch {
+	case errors.Is(err, errNoMatch):
+		return failure.Also(err, noMatch)
+	case errors.Is(err, ErrAmbiguous):
+		return failure.Also(err, ambiguous)
+	}
+	return failure.WithStatus(err)
 }
 
 // Invalidate empties the cache. Call it after removing or redefining a CRD,
@@ -111,7 +130,7 @@ func (c *Client) lookUp(ctx context.Context, scopes []query, matchers ...matcher
 				return err
 			}
 		}
-		return rest.ErrNotServed
+		return errNoMatch
 	})
 	return found, err
 }

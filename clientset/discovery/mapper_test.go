@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/clientset/discovery"
@@ -72,6 +73,7 @@ func TestCRDsInstalledAfterTheCacheWasFilledAreFound(t *testing.T) {
 
 		_, err := d.ResourceFor(ctx, "gizmos")
 		require.ErrorIs(t, err, discovery.ErrAmbiguous)
+		require.True(t, meta.IsAmbiguousError(err))
 		require.ErrorContains(t, err, "gizmos.a.example.com, gizmos.b.example.com")
 	})
 }

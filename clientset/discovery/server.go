@@ -2,7 +2,6 @@ package discovery
 
 import (
 	"context"
-	"fmt"
 	"html"
 	"io"
 	"regexp"
@@ -50,7 +49,7 @@ func (c *Client) LogFile(ctx context.Context, file string) (io.ReadCloser, error
 	r.Stream = true
 	resp, err := c.rest.Do(ctx, r)
 	if err != nil {
-		return nil, fmt.Errorf("get %s: %w", path, err)
+		return nil, explainGet(path, err)
 	}
 	return resp.Body, nil
 }

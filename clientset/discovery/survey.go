@@ -9,6 +9,7 @@ import (
 
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -65,7 +66,7 @@ func (c *Client) complete(ctx context.Context, v *groupVersion) {
 	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
 	v.resources, v.err = c.ServerResourcesForGroupVersion(ctx, v.String())
-	if apierrors.IsNotFound(v.err) { // removed since it was listed
+	if meta.IsNoMatchError(v.err) { // removed since it was listed; a gateway's 404 does not say that
 		v.resources, v.err = newResourceList(v.GroupVersion), nil
 	}
 }

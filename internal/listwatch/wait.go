@@ -33,7 +33,7 @@ func WaitGone(ctx context.Context, e *verbs.Endpoint, name string, uid types.UID
 	_, err := await(ctx, e, name, func(obj codec.Object) (bool, error) {
 		return obj == nil || uid != "" && obj.GetUID() != uid, nil
 	})
-	if uid != "" && errors.Is(err, rest.ErrNotServed) {
+	if uid != "" && errors.Is(err, rest.ErrNotServed) && resourceRemoved(ctx, e) {
 		return nil // the object was served once, and has gone with its CRD
 	}
 	return e.Explain("wait for the end of", name, err)

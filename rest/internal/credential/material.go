@@ -22,11 +22,13 @@ type Material struct {
 
 func (m Material) given() bool { return len(m.Data) > 0 || m.File != "" }
 
-func (m Material) read() (data []byte, err error) {
-	if data = m.Data; len(data) == 0 && m.File != "" {
-		if data, err = os.ReadFile(m.File); err != nil {
-			return nil, err
-		}
+func (m Material) read() ([]byte, error) {
+	if len(m.Data) > 0 || m.File == "" {
+		return textfile.Decode(m.Data)
+	}
+	data, err := os.ReadFile(m.File)
+	if err != nil {
+		return nil, err
 	}
 	return textfile.Decode(data)
 }

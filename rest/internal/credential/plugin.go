@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeskiff/skiff/internal/codec/textfile"
@@ -38,6 +39,9 @@ type Plugin struct {
 	APIVersion      string
 	InstallHint     string
 	InteractiveMode string
+	// StdinUnavailable says that the program needs its standard input, and why.
+	StdinUnavailable        bool
+	StdinUnavailableMessage string
 	// Cluster is nil unless the plugin asks for it.
 	Cluster *Cluster
 	// CA is read at each run, for Cluster.
@@ -63,15 +67,18 @@ type execCredential struct {
 		Cluster     *Cluster `json:"cluster,omitempty"`
 		Interactive bool     `json:"interactive"`
 	} `json:"spec"`
-	Status execStatus `json:"status,omitzero"`
+	Status grant `json:"status,omitzero"`
 }
 
-type execStatus struct {
+// grant is what a login yields. Its JSON is the status of an ExecCredential.
+type grant struct {
 	Expires time.Time `json:"expirationTimestamp"`
 	Token   string    `json:"token"`
 	Cert    string    `json:"clientCertificateData"`
 	Key     string    `json:"clientKeyData"`
 }
+
+func (p *Plugin) String() string { return fmt.Sprintf("credential plugin %q", p.Command) }
 
 func (p *Plugin) check() error {
 	switch {
@@ -85,14 +92,18 @@ func (p *Plugin) check() error {
 	return nil
 }
 
-func (p *Plugin) run(ctx context.Context) (execStatus, error) {
-	interactive := p.InteractiveMode != "Never" && stdinIsTerminal()
+func (p *Plugin) run(ctx context.Context) (grant, error) {
+	interactive := p.InteractiveMode != "Never" && !p.StdinUnavailable && term.IsTerminal(int(os.Stdin.Fd()))
 	if p.InteractiveMode == "Always" && !interactive {
-		return execStatus{}, errors.New("its interactiveMode is Always, but standard input is not a terminal")
+		reason := "not a terminal"
+		if p.StdinUnavailable {
+			reason = strings.TrimSuffix("unavailable: "+p.StdinUnavailableMessage, ": ")
+		}
+		return grant{}, fmt.Errorf("its interactiveMode is Always, but standard input is %s", reason)
 	}
 	info, err := p.info(interactive)
 	if err != nil {
-		return execStatus{}, err
+		return grant{}, err
 	}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, pluginTimeout, fmt.Errorf("no answer within %v", pluginTimeout))
@@ -110,17 +121,17 @@ func (p *Plugin) run(ctx context.Context) (execStatus, error) {
 
 	switch err := cmd.Run(); {
 	case out.err != nil:
-		return execStatus{}, out.err
+		return grant{}, out.err
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return p.parse(out.data)
 	case ctx.Err() != nil:
-		return execStatus{}, context.Cause(ctx)
+		return grant{}, context.Cause(ctx)
 	case p.InstallHint != "" && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)):
-		return execStatus{}, fmt.Errorf("%w\n%s", err, printable(p.InstallHint))
+		return grant{}, fmt.Errorf("%w\n%s", err, printable(p.InstallHint))
 	case cmd.ProcessState != nil:
-		return execStatus{}, fmt.Errorf("%w; see what it printed to standard error", err)
+		return grant{}, fmt.Errorf("%w; see what it printed to standard error", err)
 	default:
-		return execStatus{}, err
+		return grant{}, err
 	}
 }
 
@@ -129,7 +140,8 @@ func (p *Plugin) info(interactive bool) (info []byte, err error) {
 	request.Spec.Interactive = interactive
 	if p.Cluster != nil {
 		cluster := *p.Cluster
-		if cluster.CAData, err = p.CA.read(); err != nil {
+		cluster.CAData, err = p.CA.read()
+		if err != nil {
 			return nil, err
 		}
 		request.Spec.Cluster = &cluster
@@ -138,19 +150,25 @@ func (p *Plugin) info(interactive bool) (info []byte, err error) {
 }
 
 // parse never quotes the output, which is a credential.
-func (p *Plugin) parse(out []byte) (execStatus, error) {
+func (p *Plugin) parse(out []byte) (grant, error) {
 	var reply execCredential
 	text, err := textfile.Decode(out)
-	if err != nil || yaml.Unmarshal(text, &reply) != nil || reply.Kind != "ExecCredential" {
-		return execStatus{}, errors.New("its output is not a valid ExecCredential")
+	if err == nil && json.Valid(text) {
+		err = json.Unmarshal(text, &reply) // the YAML parser lacks some of JSON's escapes
+	} else if err == nil {
+		err = yaml.Unmarshal(text, &reply)
+	}
+	if err != nil || reply.Kind != "ExecCredential" && reply.Kind != "" {
+		return grant{}, errors.New("its output is not a valid ExecCredential")
 	}
 	if reply.APIVersion != p.APIVersion {
-		return execStatus{}, fmt.Errorf("it answered in version %q, but is configured for %q", reply.APIVersion, p.APIVersion)
+		return grant{}, fmt.Errorf("it answered in version %q, but is configured for %q", reply.APIVersion, p.APIVersion)
 	}
 	return reply.Status, nil
 }
 
-func (s execStatus) apply(set *Set) error {
+// apply puts the grant in set, and keeps a certificate that came from elsewhere.
+func (s grant) apply(set *Set, ownCertificate bool) error {
 	switch {
 	case (s.Cert == "") != (s.Key == ""):
 		return errors.New("it returned only one of certificate and key")
@@ -160,23 +178,14 @@ func (s execStatus) apply(set *Set) error {
 		}
 	case s.Token == "":
 		return errors.New("it returned neither a token nor a certificate")
-	default:
+	case !ownCertificate:
 		set.dropCertificate()
 	}
-	if set.Authorization = nil; s.Token == "" {
+	set.Authorization = nil
+	if s.Token == "" {
 		return nil
 	}
 	return set.setToken(Material{Data: []byte(s.Token)})
-}
-
-// stdinIsTerminal takes any character device but the null device for one.
-func stdinIsTerminal() bool {
-	stdin, err := os.Stdin.Stat()
-	if err != nil || stdin.Mode()&fs.ModeCharDevice == 0 {
-		return false
-	}
-	null, err := os.Stat(os.DevNull)
-	return err != nil || !os.SameFile(stdin, null)
 }
 
 // printable keeps a kubeconfig's text from steering the terminal.

@@ -26,24 +26,34 @@ type Settings struct {
 	CA, Cert, Key      Material
 	// Plugin is run only if there is no token, password or certificate.
 	Plugin *Plugin
+	// OIDC is used only if there is no token or password.
+	OIDC   *OIDC
 	Logger *slog.Logger
+}
+
+// A provider gets credentials by logging in: a *Plugin or an *OIDC.
+type provider interface {
+	fmt.Stringer
+	check() error
+	run(context.Context) (grant, error)
 }
 
 // Source hands out the current Set. It is safe for concurrent use.
 type Source struct {
 	settings Settings
-	life     context.Context // ends a running plugin
+	provider provider        // nil if the settings have all the credentials
+	life     context.Context // ends a login
 	latest   atomic.Pointer[Set]
 
 	mu       sync.Mutex // guards what follows, and stores to latest
 	reloadAt time.Time
 	broken   bool      // the last reload failed, and was logged
-	loggedIn bool      // latest has a credential from the plugin that no server has refused
+	loggedIn bool      // latest has a credential from the provider that no server has refused
 	renewAt  time.Time // zero if that credential does not expire
-	login    *login    // the plugin's run in progress
+	login    *login    // in progress
 }
 
-// login is one run of the plugin, shared by all who wait for it.
+// login is one run of the provider, shared by all who wait for it.
 type login struct {
 	done chan struct{}
 	err  error
@@ -53,20 +63,26 @@ type login struct {
 func NewSource(life context.Context, settings Settings) (*Source, error) {
 	basic := settings.Username != "" || settings.Password != ""
 	token := settings.Token != "" || settings.TokenFile != ""
+	s := &Source{settings: settings, life: life, reloadAt: time.Now().Add(reloadInterval)}
 	switch {
+	case settings.Plugin != nil && settings.OIDC != nil:
+		return nil, errors.New("both ExecProvider and AuthProvider are set; keep one")
 	case basic && token:
 		return nil, errors.New("both a token and a username or password are set; keep one")
 	case settings.Cert.given() && !settings.Key.given():
 		return nil, errors.New("a client certificate is set without its key")
-	case basic || token || settings.Cert.given():
-		settings.Plugin = nil
-	case settings.Plugin != nil:
-		if err := settings.Plugin.check(); err != nil {
+	case basic || token:
+	case settings.OIDC != nil:
+		s.provider = settings.OIDC
+	case settings.Plugin != nil && !settings.Cert.given():
+		s.provider = settings.Plugin
+	}
+	if s.provider != nil {
+		if err := s.provider.check(); err != nil {
 			return nil, err
 		}
 	}
 
-	s := &Source{settings: settings, life: life, reloadAt: time.Now().Add(reloadInterval)}
 	set := &Set{TLS: &TLS{}}
 	if basic {
 		pair := settings.Username + ":" + settings.Password
@@ -116,7 +132,7 @@ func (s *Source) Current(ctx context.Context) (*Set, error) {
 				return nil, run.err
 			}
 		case <-ctx.Done():
-			return nil, fmt.Errorf("wait for credential plugin %q: %w", s.settings.Plugin.Command, ctx.Err())
+			return nil, fmt.Errorf("wait for %s: %w", s.provider, ctx.Err())
 		}
 	}
 	return s.Latest(), nil
@@ -130,12 +146,12 @@ func (s *Source) renew() *login {
 	if !now.Before(s.reloadAt) {
 		s.reload()
 	}
-	if s.settings.Plugin == nil || s.loggedIn && (s.renewAt.IsZero() || now.Before(s.renewAt)) {
+	if s.provider == nil || s.loggedIn && (s.renewAt.IsZero() || now.Before(s.renewAt)) {
 		return nil
 	}
 	if s.login == nil && s.life.Err() == nil {
 		s.login = &login{done: make(chan struct{})}
-		go s.runPlugin(s.login)
+		go s.logIn(s.login)
 	}
 	return s.login
 }
@@ -173,19 +189,19 @@ func (s *Source) reload() {
 	}
 }
 
-func (s *Source) runPlugin(run *login) {
+func (s *Source) logIn(run *login) {
 	defer close(run.done)
-	status, err := s.settings.Plugin.run(s.life)
+	status, err := s.provider.run(s.life)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.login = nil
 	next := *s.Latest()
 	if err == nil {
-		err = status.apply(&next)
+		err = status.apply(&next, s.settings.Cert.given())
 	}
 	if err != nil {
-		run.err = fmt.Errorf("credential plugin %q: %w", s.settings.Plugin.Command, err)
+		run.err = fmt.Errorf("%s: %w", s.provider, err)
 		return
 	}
 	s.latest.Store(&next)
@@ -196,7 +212,7 @@ func (s *Source) runPlugin(run *login) {
 	}
 }
 
-// Wait returns once no plugin is running. Call it after life has ended.
+// Wait returns once no login is running. Call it after life has ended.
 func (s *Source) Wait() {
 	s.mu.Lock()
 	run := s.login

@@ -90,7 +90,8 @@ func toJSON(data []byte) (text []byte, warnings []string, err error) {
 	if len(data) > maxBytes {
 		return nil, nil, errTooLarge
 	}
-	if data, err = textfile.Decode(data); err != nil {
+	data, err = textfile.Decode(data)
+	if err != nil {
 		return nil, nil, err
 	}
 	var tree any
@@ -108,7 +109,8 @@ func toJSON(data []byte) (text []byte, warnings []string, err error) {
 	if expandedSize(tree) > maxBytes {
 		return nil, nil, errTooLarge
 	}
-	if text, err = yaml.YAMLToJSON(data); err != nil {
+	text, err = yaml.YAMLToJSON(data)
+	if err != nil {
 		return nil, nil, syntaxError(err)
 	}
 	return text, warnings, nil
