@@ -12,7 +12,8 @@ import (
 
 // LogOptions are the options of a pod's Logs; see corev1.PodLogOptions.
 type LogOptions struct {
-	// Container may be empty if the pod has only one.
+	// Container defaults to the pod's only one, or else as in kubectl: to the one
+	// in the annotation kubectl.kubernetes.io/default-container, or the first.
 	Container string
 	// Follow keeps the log open until the container ends.
 	Follow bool
@@ -62,20 +63,22 @@ func (o LogOptions) Query() url.Values {
 }
 
 // ExecOptions are the options of a pod's Exec; see corev1.PodExecOptions. All
-// fields but Command mean what they do in [AttachOptions].
+// fields but Command and TTY mean what they do in [AttachOptions].
 type ExecOptions struct {
 	// Command is the program and its arguments. No shell interprets them.
 	Command        []string
 	Container      string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	TTY            bool
-	Resize         <-chan TerminalSize
+	// TTY gives the command a terminal, which merges its Stderr into Stdout.
+	TTY    bool
+	Resize <-chan TerminalSize
 }
 
 // AttachOptions are the options of a pod's Attach; see corev1.PodAttachOptions.
 type AttachOptions struct {
-	// Container may be empty if the pod has only one.
+	// Container defaults to the pod's only one, or else as in kubectl: to the one
+	// in the annotation kubectl.kubernetes.io/default-container, or the first.
 	Container string
 	// Stdin is the process's input, which is closed when Stdin ends. If the
 	// process ends first, one Read may still be waiting after the call returns.
@@ -83,10 +86,12 @@ type AttachOptions struct {
 	// Stdout and Stderr receive the output, from one goroutine, so they may be
 	// the same writer. Nil discards it.
 	Stdout, Stderr io.Writer
-	// TTY gives the process a terminal, which merges its Stderr into Stdout.
+	// TTY says that the process has a terminal, which merges its Stderr into
+	// Stdout. The container's own setting decides that, so TTY counts only if the
+	// client may not get the pod, and must then agree with it.
 	TTY bool
 	// Resize delivers the terminal's size, at first and on each change. It
-	// needs TTY.
+	// has no effect without a terminal.
 	Resize <-chan TerminalSize
 }
 
@@ -95,7 +100,8 @@ type TerminalSize struct{ Width, Height uint16 }
 
 // CopyOptions are the options of a pod's CopyTo and CopyFrom.
 type CopyOptions struct {
-	// Container may be empty if the pod has only one.
+	// Container defaults to the pod's only one, or else as in kubectl: to the one
+	// in the annotation kubectl.kubernetes.io/default-container, or the first.
 	Container string
 }
 

@@ -93,7 +93,7 @@ func TestExecCarries100MBInConstantMemory(t *testing.T) {
 
 func TestAttachHasATerminalThatResizes(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, r rig) {
-		pod := r.run(t, node.Container{Run: func(_ context.Context, p node.Process) error {
+		pod := r.run(t, node.Container{TTY: true, Run: func(_ context.Context, p node.Process) error {
 			fmt.Fprint(p.Stdout, len(p.Command), p.TTY, <-p.Resize, <-p.Resize)
 			return nil
 		}})
@@ -104,6 +104,46 @@ func TestAttachHasATerminalThatResizes(t *testing.T) {
 		require.NoError(t, r.pods.Attach(patient(t), pod, rest.AttachOptions{Stdout: &screen, Stderr: &screen, TTY: true, Resize: sizes}))
 		require.Equal(t, "0 true {80 24} {132 50}", screen.String())
 	})
+}
+
+func TestTheContainerDecidesWhetherAnAttachHasATerminal(t *testing.T) {
+	r := newRig(t, clustertest.Config(t))
+	for _, tty := range []bool{false, true} {
+		pod := r.run(t, node.Container{TTY: tty, Sidecar: true, Run: func(_ context.Context, p node.Process) error {
+			fmt.Fprint(p.Stdout, p.TTY, p.Stderr == nil)
+			return nil
+		}})
+		var screen bytes.Buffer
+		require.NoError(t, r.pods.Attach(patient(t), pod, rest.AttachOptions{Stdout: &screen, Stderr: &screen, TTY: !tty}))
+		require.Equal(t, fmt.Sprint(tty, tty), screen.String())
+	}
+}
+
+func TestExecAndLogsGoToTheDefaultContainer(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, r rig) {
+		pod := r.node.Run(t, namespace, node.Container{Sidecar: true})
+		require.NoError(t, r.pods.Exec(patient(t), pod.Name, rest.ExecOptions{Command: shell("true")}))
+		pod.Log().Print("hello")
+		log, err := r.pods.Logs(patient(t), pod.Name, rest.LogOptions{})
+		require.NoError(t, err)
+		defer log.Close()
+		text, err := io.ReadAll(log)
+		require.NoError(t, err)
+		require.Equal(t, "hello\n", string(text))
+	})
+}
+
+func TestExecOverWebSocketWaitsForACommandThatLeavesItsInputUnread(t *testing.T) {
+	t.Parallel()
+	cfg := clustertest.Config(t)
+	cfg.StreamProtocol = rest.StreamWebSocket
+	r := newRig(t, cfg)
+	const size = 64 << 20
+	var stdout bytes.Buffer
+	require.NoError(t, r.pods.Exec(patient(t), r.run(t, node.Container{}), rest.ExecOptions{
+		Command: shell("sleep 12; wc -c"), Stdin: bytes.NewReader(make([]byte, size)), Stdout: &stdout,
+	}))
+	require.Equal(t, fmt.Sprint(size), strings.TrimSpace(stdout.String()))
 }
 
 func TestExecNeverTakesALostConnectionForSuccess(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -64,7 +63,7 @@ func mayBeListed(ctx context.Context, e *verbs.Endpoint) bool {
 func hasDefinition(ctx context.Context, e *verbs.Endpoint) bool {
 	path := "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" + url.PathEscape(e.Resource.GroupResource().String())
 	err := readDocument(ctx, e, path, &metav1.TypeMeta{})
-	return !failure.Absent(err) && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err)
+	return !failure.Absent(err) && !failure.Forbidden(err) && !meta.IsNoMatchError(err)
 }
 
 func readDocument(ctx context.Context, e *verbs.Endpoint, path string, into any) error {

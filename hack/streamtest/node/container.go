@@ -27,6 +27,11 @@ type Container struct {
 	// Serve serves a forwarded connection. Nil connects it to the same port on
 	// loopback. An error resets the connection.
 	Serve func(port int, conn io.ReadWriteCloser) error
+	// TTY gives the main process a terminal.
+	TTY bool
+	// Sidecar puts another container first in the pod, and makes this one the
+	// default by annotation. The node serves only this one.
+	Sidecar bool
 }
 
 // Process is one exec or attach. A stream that was not asked for is nil.

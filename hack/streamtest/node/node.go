@@ -18,7 +18,7 @@ import (
 	"github.com/kubeskiff/skiff/rest"
 )
 
-// ContainerName is the name of each pod's only container.
+// ContainerName is the name of the container that the node serves in each pod.
 const ContainerName = "main"
 
 // Node is a registered node that serves streams.
@@ -90,13 +90,18 @@ type Pod struct {
 func (n *Node) Run(t testing.TB, namespace string, container Container) *Pod {
 	t.Helper()
 	p := &Pod{Namespace: namespace, Name: "pod-" + strings.ToLower(rand.Text()), node: n, container: container, log: newLog()}
-	_, err := n.core.Pods(namespace).Create(t.Context(), &corev1.Pod{
+	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: p.Name},
 		Spec: corev1.PodSpec{
 			NodeName:   n.Name,
-			Containers: []corev1.Container{{Name: ContainerName, Image: "none", Stdin: true}},
+			Containers: []corev1.Container{{Name: ContainerName, Image: "none", Stdin: true, TTY: container.TTY}},
 		},
-	}, rest.CreateOptions{})
+	}
+	if container.Sidecar {
+		pod.Annotations = map[string]string{"kubectl.kubernetes.io/default-container": ContainerName}
+		pod.Spec.Containers = append([]corev1.Container{{Name: "sidecar", Image: "none"}}, pod.Spec.Containers...)
+	}
+	_, err := n.core.Pods(namespace).Create(t.Context(), pod, rest.CreateOptions{})
 	require.NoError(t, err)
 	n.pods.Store(p.Name, p)
 	p.setStatus(t, corev1.ContainerStatus{State: running()})
@@ -160,7 +165,7 @@ func (n *Node) routes() http.Handler {
 		"/containerLogs/{namespace}/{pod}/{container}": (*Pod).serveLog,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if p, ok := n.pods.Load(r.PathValue("pod")); ok {
+			if p, ok := n.pods.Load(r.PathValue("pod")); ok && r.PathValue("container") != "sidecar" {
 				serve(p.(*Pod), w, r)
 			} else {
 				http.NotFound(w, r)

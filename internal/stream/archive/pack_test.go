@@ -23,7 +23,7 @@ func TestUnpackUndoesPack(t *testing.T) {
 	for _, name := range []string{"top", "."} {
 		var archive bytes.Buffer
 		var skipped error
-		require.NoError(t, Pack(&archive, source, name, func(err error) { skipped = err }))
+		require.NoError(t, Pack(&archive, source, name, map[string]bool{}, func(err error) { skipped = err }))
 		require.ErrorContains(t, skipped, "pipe is not a file")
 
 		destination := t.TempDir()

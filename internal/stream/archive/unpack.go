@@ -48,15 +48,7 @@ func Unpack(r io.Reader, name, destination string, skipped func(error)) error {
 }
 
 func unpackFile(archive *tar.Reader, header *tar.Header, destination string) error {
-	if info, err := os.Stat(destination); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s exists and is not a file; the destination is the name of the copy itself", destination)
-	}
-	root, err := os.OpenRoot(filepath.Dir(destination))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := (folder{root: root}).writeFile(filepath.Base(destination), header, archive); err != nil {
+	if err := saveFile(archive, header, destination); err != nil {
 		return err
 	}
 	extra, err := archive.Next()
@@ -66,6 +58,37 @@ func unpackFile(archive *tar.Reader, header *tar.Header, destination string) err
 		return err
 	}
 	return nil
+}
+
+// saveFile follows a link at destination, which the caller chose, and writes to a
+// pipe or device there, such as /dev/stdout.
+func saveFile(content io.Reader, header *tar.Header, destination string) error {
+	switch info, err := os.Stat(destination); {
+	case err != nil:
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder; the destination is the name of the copy itself", destination)
+	case !info.Mode().IsRegular():
+		device, err := os.OpenFile(destination, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(device, content)
+		return errors.Join(err, device.Close())
+	default:
+		destination, err = filepath.EvalSymlinks(destination)
+		if err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(destination), 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(filepath.Dir(destination))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return folder{root: root}.writeFile(filepath.Base(destination), header, content)
 }
 
 func unpackFolder(archive *tar.Reader, top *tar.Header, destination string, skipped func(error)) error {
@@ -109,8 +132,8 @@ func (f folder) locate(name string) (string, error) {
 	if f.name != "." {
 		relative, inside = strings.CutPrefix(relative, f.name+"/")
 	}
-	local, err := filepath.Localize(relative)
-	if !inside || err != nil {
+	local := filepath.FromSlash(relative) // Localize would refuse a name that is not UTF-8
+	if !inside || !filepath.IsLocal(local) {
 		return "", errOutside
 	}
 	return local, nil

@@ -162,7 +162,7 @@ func (h *handshake) RoundTrip(req *http.Request) (*http.Response, error) {
 		h.err = err
 		return nil, err
 	}
-	h.batch = newBatchedWire(newWire(resp.Body.(io.ReadWriteCloser)))
+	h.batch = &batchedWire{wire: newWire(resp.Body.(io.ReadWriteCloser))}
 	resp.Body = h.batch
 	return resp, nil
 }

@@ -1,7 +1,6 @@
 package channel
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -77,34 +76,50 @@ func (s *socket) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// batchedWire joins the 4 KiB pieces in which the library writes a message,
-// each of which would cost a system call.
+// maxUnsent is far above one message of each sender and hours of pings.
+const maxUnsent = 1 << 20
+
+// batchedWire takes what the library writes without ever making it wait. The
+// library gives a ping or a pong five seconds and then drops the connection, while
+// a process may leave its input unread for much longer. Senders wait in flush
+// instead, which also joins the 4 KiB pieces in which a message is written.
 type batchedWire struct {
 	*wire
-	writers atomic.Int32 // who will flush when their message is complete
+	writers   atomic.Int32 // who will flush when their message is complete
+	scheduled atomic.Bool  // a goroutine is about to flush
 
-	mu     sync.Mutex // guards buffer
-	buffer *bufio.Writer
-}
+	flushing sync.Mutex // taken before mu; guards spare and err
+	spare    []byte
+	err      error
 
-func newBatchedWire(w *wire) *batchedWire {
-	return &batchedWire{wire: w, buffer: bufio.NewWriterSize(w, BufferSize+64)} // a frame and its header
+	mu     sync.Mutex // guards unsent
+	unsent []byte
 }
 
 func (b *batchedWire) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	n, err := b.buffer.Write(p)
-	if err == nil && b.writers.Load() == 0 {
-		err = b.buffer.Flush()
+	if len(b.unsent) > maxUnsent {
+		return 0, errors.New("the server keeps pinging, but reads nothing")
 	}
-	return n, err
+	b.unsent = append(b.unsent, p...)
+	if b.writers.Load() == 0 && b.scheduled.CompareAndSwap(false, true) {
+		go b.flush() //nolint:errcheck // the reader reports a broken connection
+	}
+	return len(p), nil
 }
 
 func (b *batchedWire) flush() error {
+	b.flushing.Lock()
+	defer b.flushing.Unlock()
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Flush()
+	b.spare, b.unsent = b.unsent, b.spare[:0]
+	b.scheduled.Store(false)
+	b.mu.Unlock()
+	if len(b.spare) > 0 && b.err == nil {
+		_, b.err = b.wire.Write(b.spare)
+	}
+	return b.err
 }
 
 // messageProtocol puts the channel in the first byte of each message.

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
 // A fate is what became of the run of a container whose log was opened.
@@ -26,9 +27,9 @@ func (l *log) fate(ctx context.Context) (fate, error) {
 	}
 	pod, err := l.source.Pod(ctx)
 	switch {
-	case apierrors.IsNotFound(err):
+	case failure.Absent(err):
 		return gone, nil
-	case apierrors.IsForbidden(err):
+	case failure.Forbidden(err):
 		l.source.Warn("cannot tell whether the container finished, without permission to get the pod", err)
 		return hidden, nil
 	case err != nil:

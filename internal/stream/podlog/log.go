@@ -78,7 +78,8 @@ func (l *log) open(options rest.LogOptions) error {
 	stop := context.AfterFunc(l.ctx, func() { resp.Body.Close() })
 	l.body = replyBody{resp.Body, stop}
 	if l.opened.IsZero() {
-		if l.opened, err = http.ParseTime(resp.Header.Get("Date")); err != nil {
+		l.opened, err = http.ParseTime(resp.Header.Get("Date"))
+		if err != nil {
 			l.opened = time.Now().Truncate(time.Second)
 		}
 	}

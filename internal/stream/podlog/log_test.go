@@ -41,7 +41,11 @@ func (s *script) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (s *script) open(t *testing.T, pod func(context.Context) (*corev1.Pod, error), options rest.LogOptions) io.ReadCloser {
-	client, err := rest.NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: s})
+	return openOn(t, s, pod, options)
+}
+
+func openOn(t *testing.T, server http.RoundTripper, pod func(context.Context) (*corev1.Pod, error), options rest.LogOptions) io.ReadCloser {
+	client, err := rest.NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: server})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	log, err := Open(t.Context(), Source{
@@ -119,5 +123,17 @@ func TestCloseEndsAWaitToResume(t *testing.T) {
 		time.AfterFunc(time.Minute, func() { log.Close() })
 		_, err := io.ReadAll(log)
 		require.ErrorIs(t, err, http.ErrBodyReadAfterClose)
+	})
+}
+
+func TestAGatewayDoesNotEndALog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, code := range []int{http.StatusNotFound, http.StatusForbidden} {
+			page := apierrors.NewGenericServerResponse(code, "GET", corev1.Resource(""), "", "<html>", 0, true)
+			for _, resume := range []bool{false, true} {
+				_, err := io.ReadAll((&script{replies: []string{"line\n"}}).open(t, failing(page), rest.LogOptions{Follow: true, Resume: resume}))
+				require.ErrorIs(t, err, rest.ErrInterrupted)
+			}
+		}
 	})
 }

@@ -23,6 +23,13 @@ type position struct {
 // rewind prepares for a log that starts again somewhere before the position.
 func (p *position) rewind() { p.replaying, p.replayed = p.delivered > 0, 0 }
 
+// peek is advance without moving.
+func (p *position) peek(stamp time.Time, piece []byte) []byte {
+	trial := *p
+	trial.anchor = bytes.Clone(p.anchor)
+	return trial.advance(stamp, piece)
+}
+
 // advance takes the next piece of a line, and returns the part that is new.
 func (p *position) advance(stamp time.Time, piece []byte) []byte {
 	if p.replaying && !stamp.After(p.latest) {
@@ -31,7 +38,8 @@ func (p *position) advance(stamp time.Time, piece []byte) []byte {
 		}
 		seen := min(p.delivered-p.replayed, int64(len(piece)))
 		p.replayed += seen
-		if piece = piece[seen:]; p.replayed < p.delivered {
+		piece = piece[seen:]
+		if p.replayed < p.delivered {
 			return nil
 		}
 	}

@@ -8,6 +8,9 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubeskiff/skiff/internal/stream/archive"
@@ -15,8 +18,9 @@ import (
 )
 
 const (
-	maxLinks       = 16
-	maxStderrBytes = 4 << 10
+	maxLinks        = 16
+	maxStderrBytes  = 4 << 10
+	maxListingBytes = 1 << 20
 )
 
 // Copier copies files by running tar in a container.
@@ -25,11 +29,14 @@ type Copier struct {
 	// Path is the escaped path of the exec subresource.
 	Path      string
 	Container string
-	// Skipped is told of each file that is left out.
-	Skipped func(error)
+	// Warn reports trouble that does not end the copy.
+	Warn func(message string, err error)
 }
 
-// To makes remote, in the container, a copy of local.
+func (c Copier) skipped(err error) { c.Warn("a file was left out of a copy", err) }
+
+// To makes remote, in the container, a copy of local. If that is a file and remote
+// a folder, the copy goes inside it.
 func (c Copier) To(ctx context.Context, local, remote string) error {
 	dir, name, err := splitRemote(local, remote)
 	if err != nil {
@@ -39,13 +46,28 @@ func (c Copier) To(ctx context.Context, local, remote string) error {
 	if err != nil {
 		return err
 	}
-	if !info.IsDir() && (name == "." || strings.HasSuffix(remote, "/")) {
-		return fmt.Errorf("%q is a folder; the destination is the name of the copy itself", remote)
+	folders, hasFiles, err := archive.Folders(local, name)
+	if err != nil {
+		return err
 	}
+	if !info.IsDir() {
+		folders = []string{name}
+	}
+	existing, err := c.existingFolders(ctx, dir, folders)
+	if err != nil {
+		return err
+	}
+	if !hasFiles && !slices.ContainsFunc(folders, func(folder string) bool { return !existing[folder] }) {
+		return nil // some tars refuse an archive with no entry
+	}
+	if !info.IsDir() && (existing[name] || name == "." || strings.HasSuffix(remote, "/")) {
+		dir, name = remote, filepath.Base(local)
+	}
+
 	r, w := io.Pipe()
 	packed := make(chan error, 1)
 	go func() {
-		err := archive.Pack(w, local, name, c.Skipped)
+		err := archive.Pack(w, local, name, existing, c.skipped)
 		w.CloseWithError(err)
 		packed <- err
 	}()
@@ -71,7 +93,8 @@ func (c Copier) From(ctx context.Context, remote, local string) error {
 		if !ok {
 			return err
 		}
-		if remote = link.Target; !path.IsAbs(remote) {
+		remote = link.Target
+		if !path.IsAbs(remote) {
 			remote = dir + "/" + remote
 		}
 	}
@@ -89,9 +112,13 @@ func (c Copier) fetch(ctx context.Context, dir, name, local string) error {
 		ran <- err
 	}()
 	// If tar fails, that is the error with which the archive ends.
-	err := archive.Unpack(r, name, local, c.Skipped)
+	err := archive.Unpack(r, name, local, c.skipped)
 	if err == nil {
 		_, err = io.Copy(io.Discard, r)
+		if onlyChanged(err) {
+			c.Warn("a file changed while it was copied", err)
+			err = nil
+		}
 	} else if errors.Is(err, archive.ErrEmpty) {
 		_, failure := io.Copy(io.Discard, r)
 		err = cmp.Or(failure, err)
@@ -100,6 +127,15 @@ func (c Copier) fetch(ctx context.Context, dir, name, local string) error {
 	r.Close()
 	<-ran
 	return err
+}
+
+var changedFile = regexp.MustCompile(`(?:changed as|removed before) we read it|File shrank by`)
+
+// onlyChanged recognises how GNU tar ends a complete archive of files that are in
+// use, such as a log. The code alone does not tell: other tars fail with 1.
+func onlyChanged(err error) bool {
+	exit, ok := errors.AsType[*rest.ExitError](err)
+	return ok && exit.Code == 1 && changedFile.MatchString(err.Error())
 }
 
 // splitRemote leaves ".." in the folder for the container to resolve, since it
@@ -116,12 +152,12 @@ func splitRemote(local, remote string) (dir, name string, err error) {
 }
 
 func (c Copier) tar(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	var stderr head
+	stderr := head{limit: maxStderrBytes}
 	err := Exec(ctx, c.Client, c.Path, rest.ExecOptions{
 		Command: append([]string{"tar"}, args...), Container: c.Container, Stdin: stdin, Stdout: stdout, Stderr: &stderr,
 	})
-	if err != nil && len(stderr) > 0 {
-		return fmt.Errorf("run tar in the container: %w: %s", err, strings.TrimSpace(string(stderr)))
+	if err != nil && len(stderr.data) > 0 {
+		return fmt.Errorf("run tar in the container: %w: %s", err, strings.TrimSpace(string(stderr.data)))
 	} else if err != nil {
 		return fmt.Errorf("run tar in the container: %w", err)
 	}
@@ -129,9 +165,12 @@ func (c Copier) tar(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 }
 
 // head keeps the start of what is written to it.
-type head []byte
+type head struct {
+	limit int
+	data  []byte
+}
 
 func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxStderrBytes-len(*h))]...)
+	h.data = append(h.data, p[:min(len(p), h.limit-len(h.data))]...)
 	return len(p), nil
 }

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kubeskiff/skiff/internal/stream/channel"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -45,7 +44,7 @@ func Forward(ctx context.Context, client *rest.Client, path string, port int, l 
 			if tcp, ok := local.(*net.TCPConn); ok {
 				_ = tcp.SetLinger(0)
 			}
-			if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || errors.Is(err, rest.ErrClosed) {
+			if failure.Absent(err) || failure.Forbidden(err) || errors.Is(err, rest.ErrClosed) {
 				stop(err)
 			} else if ctx.Err() == nil {
 				report(err)

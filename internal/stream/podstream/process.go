@@ -38,6 +38,9 @@ func Exec(ctx context.Context, client *rest.Client, path string, o rest.ExecOpti
 	if len(o.Command) == 0 {
 		return errors.New("the Command is empty")
 	}
+	if o.Resize != nil && !o.TTY {
+		return errors.New("Resize is set without TTY") //nolint:staticcheck // it starts with a field's name
+	}
 	r := channel.Request{Path: path, Resource: "pods/exec", Query: url.Values{"command": o.Command}}
 	return run(ctx, client, r, rest.AttachOptions{
 		Container: o.Container, Stdin: o.Stdin, Stdout: o.Stdout, Stderr: o.Stderr, TTY: o.TTY, Resize: o.Resize,
@@ -50,9 +53,6 @@ func Attach(ctx context.Context, client *rest.Client, path string, o rest.Attach
 }
 
 func run(ctx context.Context, client *rest.Client, r channel.Request, o rest.AttachOptions) error {
-	if o.Resize != nil && !o.TTY {
-		return errors.New("Resize is set without TTY") //nolint:staticcheck // it starts with a field's name
-	}
 	if o.Stdout == nil && o.TTY {
 		o.Stdout = o.Stderr
 	}
@@ -137,7 +137,7 @@ func (p *process) sendSizes() {
 	for {
 		select {
 		case size, ok := <-p.options.Resize:
-			if !ok || p.session.Send(resize, fmt.Appendf(nil, `{"Width":%d,"Height":%d}`, size.Width, size.Height)) != nil {
+			if !ok || p.options.TTY && p.session.Send(resize, fmt.Appendf(nil, `{"Width":%d,"Height":%d}`, size.Width, size.Height)) != nil {
 				return
 			}
 		case <-p.session.Done():
@@ -158,7 +158,8 @@ func (p *process) receive() error {
 			if len(verdict) == 0 {
 				p.session.CloseWhenQuiet(grace, io.EOF) // in case the server does not hang up
 			}
-			if verdict = append(verdict, event.Data...); len(verdict) > maxStatusBytes {
+			verdict = append(verdict, event.Data...)
+			if len(verdict) > maxStatusBytes {
 				return fmt.Errorf("%w: it is longer than %d bytes", rest.ErrExitUnknown, maxStatusBytes)
 			}
 		default:

@@ -108,7 +108,7 @@ func TestBadOptionsFailBeforeAnyRequest(t *testing.T) {
 	_, dialErr := Dial(ctx, client, "/portforward", 65536, "")
 	err := errors.Join(
 		Exec(ctx, client, "/exec", rest.ExecOptions{}),
-		Attach(ctx, client, "/attach", rest.AttachOptions{Resize: make(chan rest.TerminalSize)}),
+		Exec(ctx, client, "/attach", rest.ExecOptions{Command: []string{"x"}, Resize: make(chan rest.TerminalSize)}),
 		dialErr,
 		Copier{Client: client}.From(ctx, "", "local"),
 	)

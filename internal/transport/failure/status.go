@@ -15,6 +15,11 @@ func Absent(err error) bool {
 		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
 }
 
+// Forbidden reports whether the API server itself, and not a gateway, forbade a request.
+func Forbidden(err error) bool {
+	return apierrors.IsForbidden(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
 // WithStatus returns err in a form for which err.(apierrors.APIStatus) holds, if
 // it wraps a Status. Code written for client-go relies on that assertion.
 func WithStatus(err error) error {

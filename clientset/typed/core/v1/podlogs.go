@@ -21,13 +21,20 @@ func (c PodClient) Logs(ctx context.Context, name string, opts rest.LogOptions) 
 	if err != nil {
 		return nil, explain(err)
 	}
-	return podlog.Open(ctx, podlog.Source{
+	source := podlog.Source{
 		Client:  c.pods().Client,
 		Path:    path,
 		Pod:     func(ctx context.Context) (*corev1.Pod, error) { return c.Get(ctx, name, rest.GetOptions{}) },
 		Explain: explain,
 		Warn:    func(message string, err error) { c.warn(ctx, message, explain(err)) },
-	}, opts)
+	}
+	var log io.ReadCloser
+	err = c.inContainer(ctx, name, opts.Container, func(container string) (err error) {
+		opts.Container = container
+		log, err = podlog.Open(ctx, source, opts)
+		return err
+	})
+	return log, err
 }
 
 func (c PodClient) warn(ctx context.Context, message string, err error) {

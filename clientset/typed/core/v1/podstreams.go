@@ -17,7 +17,10 @@ import (
 func (c PodClient) Exec(ctx context.Context, name string, opts rest.ExecOptions) error {
 	path, err := c.pods().Sub("exec").ObjectPath(name)
 	if err == nil {
-		err = podstream.Exec(ctx, c.pods().Client, path, opts)
+		err = c.inContainer(ctx, name, opts.Container, func(container string) error {
+			opts.Container = container
+			return podstream.Exec(ctx, c.pods().Client, path, opts)
+		})
 	}
 	return c.pods().Explain("exec in", name, err)
 }
@@ -27,7 +30,7 @@ func (c PodClient) Exec(ctx context.Context, name string, opts rest.ExecOptions)
 func (c PodClient) Attach(ctx context.Context, name string, opts rest.AttachOptions) error {
 	path, err := c.pods().Sub("attach").ObjectPath(name)
 	if err == nil {
-		err = podstream.Attach(ctx, c.pods().Client, path, opts)
+		err = podstream.Attach(ctx, c.pods().Client, path, c.matchContainer(ctx, name, opts))
 	}
 	return c.pods().Explain("attach to", name, err)
 }
@@ -67,7 +70,8 @@ func (c PodClient) PortForward(ctx context.Context, name string, port int, liste
 func forwardTo(port int) string { return "forward to port " + strconv.Itoa(port) + " of" }
 
 // CopyTo makes remotePath, in a container, a copy of the file or folder at
-// localPath. The container needs tar, and remotePath's parent must exist.
+// localPath. The container needs tar, and remotePath's parent must exist. A folder
+// that exists there keeps its mode and owner, and a file copied to one goes inside it.
 func (c PodClient) CopyTo(ctx context.Context, name, localPath, remotePath string, opts rest.CopyOptions) error {
 	return c.copy(ctx, "copy "+strconv.Quote(localPath)+" to", name, opts, func(copier podstream.Copier) error {
 		return copier.To(ctx, localPath, remotePath)
@@ -86,9 +90,11 @@ func (c PodClient) CopyFrom(ctx context.Context, name, remotePath, localPath str
 func (c PodClient) copy(ctx context.Context, verb, name string, opts rest.CopyOptions, run func(podstream.Copier) error) error {
 	path, err := c.pods().Sub("exec").ObjectPath(name)
 	if err == nil {
-		err = run(podstream.Copier{
-			Client: c.pods().Client, Path: path, Container: opts.Container,
-			Skipped: func(err error) { c.warn(ctx, "a file was left out of a copy", c.pods().Explain(verb, name, err)) },
+		err = c.inContainer(ctx, name, opts.Container, func(container string) error {
+			return run(podstream.Copier{
+				Client: c.pods().Client, Path: path, Container: container,
+				Warn: func(message string, err error) { c.warn(ctx, message, c.pods().Explain(verb, name, err)) },
+			})
 		})
 	}
 	return c.pods().Explain(verb, name, err)
