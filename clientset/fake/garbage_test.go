@@ -38,7 +38,7 @@ func family(text string) (objects []typed.Object) {
 }
 
 // survivors is the reverse of family, but marks what is being deleted.
-func survivors(t *testing.T, cs *clientset.Clientset) string {
+func survivors(t testing.TB, cs *clientset.Clientset) string {
 	var words []string
 	for cm, err := range cs.CoreV1().ConfigMaps("").All(t.Context(), rest.ListOptions{}) {
 		require.NoError(t, err)
@@ -54,7 +54,7 @@ func survivors(t *testing.T, cs *clientset.Clientset) string {
 	return strings.Join(words, " ")
 }
 
-func release(t *testing.T, cs *clientset.Clientset, name string) {
+func release(t testing.TB, cs *clientset.Clientset, name string) {
 	_, err := cs.CoreV1().ConfigMaps("web").Patch(t.Context(), name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), rest.PatchOptions{})
 	require.NoError(t, err)
 }

@@ -56,7 +56,8 @@ func (s *Server) Intercept(intercept Interceptor) (remove func()) {
 	}
 }
 
-func (s *Server) admit(r *server.Request) error {
+// observe records a request and shows it to the interceptors.
+func (s *Server) observe(r *server.Request) error {
 	request := Request{
 		Verb: r.Verb, Group: r.Resource.Group, Version: r.Resource.Version, Resource: r.Resource.Resource,
 		Subresource: r.Subresource, Namespace: r.Namespace, Name: r.Name,

@@ -25,7 +25,8 @@ func (s *Server) Add(objects ...typed.Object) error {
 	seeds := make([]registry.Seed, len(objects))
 	for i, obj := range objects {
 		var err error
-		if seeds[i], err = s.seedOf(obj); err != nil {
+		seeds[i], err = s.seedOf(obj)
+		if err != nil {
 			return fmt.Errorf("add a %T: %w", obj, err)
 		}
 	}

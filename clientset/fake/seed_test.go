@@ -49,7 +49,8 @@ func TestAddReplacesAnObject(t *testing.T) {
 	var got []any
 	for event, err := range w.Events() {
 		require.NoError(t, err)
-		if got = append(got, string(event.Type), int(event.Object.Generation)); event.Object.UID == "other" {
+		got = append(got, string(event.Type), int(event.Object.Generation))
+		if event.Object.UID == "other" {
 			break
 		}
 	}

@@ -60,7 +60,7 @@ func Start(custom ...typed.Resource) (*Server, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{registry: registry.New(served), pipes: newPipeListener(), lifetime: ctx, cancel: cancel}
-	s.handler = server.New(s.registry, s.admit)
+	s.handler = server.New(s.registry, s.observe)
 	s.http = &http.Server{Handler: s}
 	s.transport = &http.Transport{DialContext: s.pipes.dial}
 	return s, s.serve(s.pipes)

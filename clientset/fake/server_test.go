@@ -40,8 +40,8 @@ func configMap(name string) *corev1.ConfigMap { return &corev1.ConfigMap{ObjectM
 
 func TestEveryStoredKindCanBeWrittenAndRead(t *testing.T) {
 	for _, kind := range catalog.Kinds() {
-		if !slices.Contains(kind.Verbs, "watch") || kind.Kind == "CustomResourceDefinition" {
-			continue
+		if !slices.Contains(kind.Verbs, "watch") || kind.Kind == "CustomResourceDefinition" || kind.Kind == "APIService" {
+			continue // not stored, or named after a spec
 		}
 		resource := typed.Resource{Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Plural: kind.Plural, Namespaced: kind.Namespaced}
 		t.Run(resource.GroupVersionKind().String(), func(t *testing.T) {
@@ -51,33 +51,41 @@ func TestEveryStoredKindCanBeWrittenAndRead(t *testing.T) {
 				client = client.Namespace("web")
 			}
 			seeded := kind.New().(typed.Object)
-			seeded.SetName("seeded")
+			first, second := "first", "second"
+			switch kind.Kind {
+			case "IPAddress":
+				first, second = "10.0.0.1", "10.0.0.2"
+			case "StorageVersion":
+				first, second = "apps.first", "apps.second"
+			}
+			seeded.SetName(first)
 			seeded.SetNamespace("web")
 			require.NoError(t, s.Add(seeded))
 
 			obj := &unstructured.Unstructured{}
-			obj.SetName("created")
+			obj.SetName(second)
 			obj, err := client.Create(ctx, obj, rest.CreateOptions{})
 			require.NoError(t, err)
 			same, err := client.Update(ctx, obj, rest.UpdateOptions{})
 			require.NoError(t, err)
 			require.Equal(t, obj, same, "a no-op")
-			_, err = client.Patch(ctx, "seeded", types.StrategicMergePatchType, []byte(`{"metadata":{"labels":{"a":"b"}}}`), rest.PatchOptions{})
+			_, err = client.Patch(ctx, first, types.StrategicMergePatchType, []byte(`{"metadata":{"labels":{"a":"b"}}}`), rest.PatchOptions{})
 			require.NoError(t, err)
 			list, err := client.List(ctx, rest.ListOptions{LabelSelector: "a=b"})
 			require.NoError(t, err)
 			require.Len(t, list.Items, 1)
 
 			intent := &unstructured.Unstructured{}
-			intent.SetName("created")
+			intent.SetName(second)
 			intent.SetLabels(map[string]string{"c": "d"})
-			if obj, err = client.Apply(ctx, intent, rest.ApplyOptions{FieldManager: "me"}); err != nil {
+			obj, err = client.Apply(ctx, intent, rest.ApplyOptions{FieldManager: "me"})
+			if err != nil {
 				require.ErrorContains(t, err, "has no schema")
 				require.False(t, kind.Version == "v1" || kind.Version == "v2", "a stable kind has a schema")
 			} else {
 				require.Equal(t, "me", obj.GetManagedFields()[0].Manager)
 			}
-			require.NoError(t, client.Delete(ctx, "created", rest.DeleteOptions{}))
+			require.NoError(t, client.Delete(ctx, second, rest.DeleteOptions{}))
 		})
 	}
 }
@@ -169,7 +177,8 @@ func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
 					return
 				}
 				cm.Data["tally"] += "|"
-				if _, err = configMaps.Update(t.Context(), cm, rest.UpdateOptions{}); !apierrors.IsConflict(err) {
+				_, err = configMaps.Update(t.Context(), cm, rest.UpdateOptions{})
+				if !apierrors.IsConflict(err) {
 					assert.NoError(t, err)
 					done++
 				}
@@ -182,14 +191,28 @@ func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
 	require.Len(t, cm.Data["tally"], 40)
 }
 
-func TestWatchSendsBookmarksUntilItsTimeout(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		start, reply := time.Now(), httptest.NewRecorder()
-		const path = "/api/v1/pods?watch=1&resourceVersion=1&allowWatchBookmarks=true&timeoutSeconds=150"
-		fake.NewServer(t).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, path, nil))
-		require.Equal(t, 150*time.Second, time.Since(start))
-		require.Equal(t, 3, strings.Count(reply.Body.String(), "BOOKMARK"), "one a minute, and one at the end")
-	})
+func TestBookmarksComeOnlyFromAWatchCacheThatHasMoved(t *testing.T) {
+	for name, c := range map[string]struct {
+		resource  string
+		written   typed.Object
+		bookmarks int
+	}{
+		"one a minute and one at the end":  {"configmaps", configMap("b"), 3},
+		"none while the resource is quiet": {"secrets", configMap("b"), 0},
+		"none for Events":                  {"events", &corev1.Event{ObjectMeta: named("b")}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, start, reply := fake.NewServer(t), time.Now(), httptest.NewRecorder()
+				require.NoError(t, s.Add(&corev1.Secret{ObjectMeta: named("a")}))
+				time.AfterFunc(time.Second, func() { assert.NoError(t, s.Add(c.written)) })
+				const query = "?watch=1&resourceVersion=5&allowWatchBookmarks=true&timeoutSeconds=150&labelSelector=no%3Dmatch"
+				s.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/api/v1/"+c.resource+query, nil))
+				require.Equal(t, 150*time.Second, time.Since(start))
+				require.Equal(t, c.bookmarks, strings.Count(reply.Body.String(), "BOOKMARK"))
+			})
+		})
+	}
 }
 
 func TestCloseEndsEverything(t *testing.T) {
@@ -208,7 +231,8 @@ func TestCloseEndsEverything(t *testing.T) {
 
 	s.Close()
 	s.Close()
-	if _, err = io.ReadAll(watch.Body); !errors.Is(err, io.ErrUnexpectedEOF) {
+	_, err = io.ReadAll(watch.Body)
+	if !errors.Is(err, io.ErrUnexpectedEOF) {
 		require.NoError(t, err)
 	}
 	_, err = client.Get(s.Config().Host + "/version")

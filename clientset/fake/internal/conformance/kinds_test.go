@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeskiff/skiff/clientset/fake/internal/kinds"
 	"github.com/kubeskiff/skiff/rest"
@@ -169,6 +170,10 @@ func TestBuiltinKindsAgree(t *testing.T) {
 	}
 	want, got := newSession(t, genuine), newSession(t, imitation)
 	compared := 0
+	labels := sets.New("metadata.name", "metadata.namespace", "spec.unknown", "spec.host", "status.podIPs", "status.hostIP")
+	for kind := range (kinds.Set{}).All() {
+		labels = labels.Union(sets.KeySet(kind.Fields))
+	}
 	for kind := range (kinds.Set{}).All() {
 		prefix := strings.Replace("/apis/"+kind.GroupVersion().String(), "/apis/v1", "/api/v1", 1)
 		entries := described(genuine, prefix, kind.Plural)
@@ -187,11 +192,7 @@ func TestBuiltinKindsAgree(t *testing.T) {
 		code, _ := want.do("PUT", prefix+"/"+kind.Plural+"/missing?dryRun=All", `metadata: {name: missing}`)
 		assert.Equal(t, code != 404, kind.CreateOnUpdate, "%s is created by an update: %d", kind.GroupVersionKind, code)
 
-		labels := []string{"metadata.name", "metadata.namespace", "spec.unknown"}
-		for label := range kind.Fields {
-			labels = append(labels, label)
-		}
-		for _, label := range labels {
+		for label := range labels {
 			path := fmt.Sprintf("%s/%s?fieldSelector=%s%%3Dnone", prefix, kind.Plural, label)
 			wantCode, _ := want.do("GET", path, "")
 			gotCode, _ := got.do("GET", path, "")

@@ -136,7 +136,8 @@ func TestRandomRequestsGetTheSameRepliesAndEvents(t *testing.T) {
 				want, got := newSession(t, genuine), newSession(t, imitation)
 				k.play(want, steps)
 				k.play(got, steps)
-				if diff = difference(want, got); diff == "" {
+				diff = difference(want, got)
+				if diff == "" {
 					return
 				}
 			}

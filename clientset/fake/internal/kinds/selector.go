@@ -9,12 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 )
 
-// unsetFields gives the value of built-in fields that JSON omits when zero.
+// unsetFields gives what a real server selects on where a built-in field is
+// absent: the zero that JSON omits, or the server's default.
 var unsetFields = map[string]string{
-	"spec.hostNetwork":   "false",
-	"spec.unschedulable": "false",
-	"status.replicas":    "0",
-	"status.successful":  "0",
+	"jobs status.successful":                 "0",
+	"nodes spec.unschedulable":               "false",
+	"pods spec.hostNetwork":                  "false",
+	"pods spec.restartPolicy":                "Always",
+	"pods spec.schedulerName":                "default-scheduler",
+	"replicationcontrollers status.replicas": "0",
+	"secrets type":                           "Opaque",
+	"services spec.type":                     "ClusterIP",
 }
 
 // CheckSelector refuses a field selector that a real server would.
@@ -42,14 +47,14 @@ func (k *Kind) SelectableFields(obj *unstructured.Unstructured) fields.Set {
 	set := fields.Set{"metadata.name": obj.GetName(), "metadata.namespace": obj.GetNamespace()}
 	for label, path := range k.Fields {
 		switch value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, strings.Split(path, ".")...); {
-		case value != nil:
+		case value != nil && (value != "" || k.Custom()):
 			set[label] = fmt.Sprint(value)
 		case k.Custom():
 			set[label] = ""
 		case label == "source": // of an Event
 			set[label], _ = obj.Object["reportingComponent"].(string)
 		default:
-			set[label] = unsetFields[label]
+			set[label] = unsetFields[k.Plural+" "+label]
 		}
 	}
 	return set

@@ -79,11 +79,11 @@ func (s Set) All() iter.Seq[*Kind] {
 	}
 }
 
-// Find returns the first kind that matches, or nil.
+// Find returns a kind that matches, or nil. A custom kind wins over a built-in one.
 func (s Set) Find(match func(*Kind) bool) *Kind {
-	for k := range s.All() {
-		if match(k) {
-			return k
+	for _, kinds := range [][]*Kind{s.custom, builtins()} {
+		if i := slices.IndexFunc(kinds, match); i >= 0 {
+			return kinds[i]
 		}
 	}
 	return nil
@@ -102,12 +102,11 @@ func (s Set) ByKind(gvk schema.GroupVersionKind) *Kind {
 // ByType returns the kinds that a Go value may be: the built-in kind of its
 // type, or else the custom kinds that have its type's name.
 func (s Set) ByType(value any) []*Kind {
-	t := reflect.TypeOf(value)
+	name := reflect.Indirect(reflect.ValueOf(value)).Type().Name()
 	for _, k := range builtins() {
-		if reflect.TypeOf(k.New()) == t {
+		if k.Kind == name && reflect.TypeOf(k.New()) == reflect.TypeOf(value) {
 			return []*Kind{k}
 		}
 	}
-	name := reflect.Indirect(reflect.ValueOf(value)).Type().Name()
 	return slices.DeleteFunc(slices.Clone(s.custom), func(k *Kind) bool { return k.Kind != name })
 }

@@ -17,6 +17,8 @@ type Traits struct {
 	StatusOnly bool
 	// Orphans: a delete that names no propagation policy orphans dependents.
 	Orphans bool
+	// QualifiedFinalizers: a finalizer needs a slash, unless Kubernetes defines it.
+	QualifiedFinalizers bool
 	// Fields gives the path of each field that a selector may name, beyond
 	// the object's name and namespace.
 	Fields map[string]string
@@ -54,11 +56,13 @@ const (
 		.flowcontrol.apiserver.k8s.io .internal.apiserver.k8s.io .lifecycle.k8s.io .resource.k8s.io
 		.scheduling.k8s.io .storage.k8s.io .storagemigration.k8s.io
 		podcertificaterequests.certificates.k8s.io servicecidrs.networking.k8s.io`
-	orphaning = `replicationcontrollers jobs.batch`
+	orphaning        = `replicationcontrollers jobs.batch`
+	withAnyFinalizer = `.admissionregistration.k8s.io .apiextensions.k8s.io .apiregistration.k8s.io
+		.coordination.k8s.io .node.k8s.io .policy`
 )
 
 // selectable lists each resource's field labels. A label is its own path,
-// unless one follows an equals sign.
+// unless one follows an equals sign. Servers accept status.podIPs, but give it no value.
 var selectable = map[string]string{
 	"events": `involvedObject.apiVersion involvedObject.fieldPath involvedObject.kind involvedObject.name
 		involvedObject.namespace involvedObject.resourceVersion involvedObject.uid
@@ -68,7 +72,7 @@ var selectable = map[string]string{
 	"namespaces": `status.phase`,
 	"nodes":      `spec.unschedulable`,
 	"pods": `spec.hostNetwork spec.nodeName spec.restartPolicy spec.schedulerName spec.serviceAccountName
-		status.nominatedNodeName status.phase status.podIP`,
+		status.nominatedNodeName status.phase status.podIP status.podIPs= spec.host=spec.nodeName`,
 	"replicationcontrollers": `status.replicas`,
 	"secrets":                `type`,
 	"services":               `spec.clusterIP spec.type`,
@@ -109,6 +113,7 @@ func builtinTraits(k *Kind) Traits {
 		Orphans:        in(orphaning),
 		Fields:         map[string]string{},
 	}
+	traits.QualifiedFinalizers = !in(withAnyFinalizer) && !k.legacyEvent()
 	for entry := range strings.FieldsSeq(selectable[k.Resource().String()]) {
 		label, path, ok := strings.Cut(entry, "=")
 		if !ok {

@@ -13,10 +13,13 @@ import (
 	"github.com/kubeskiff/skiff/clientset/fake/internal/store"
 )
 
-// collector is the garbage collector's graph of owners and dependents.
+// collector is the garbage collector's graph of owners and dependents. An owner's
+// dependents are visited when it goes or starts to wait for them. After that each
+// visits only itself, and the owner needs only a count of those that block it.
 type collector struct {
 	keys       map[types.UID]store.Key
 	dependents map[types.UID]sets.Set[store.Key]
+	blockers   map[types.UID]int
 }
 
 // CollectGarbage starts doing the work of a cluster's garbage collector and
@@ -24,21 +27,26 @@ type collector struct {
 func (r *Registry) CollectGarbage() {
 	r.mu.Lock()
 	defer r.unlock()
-	r.collector = &collector{keys: map[types.UID]store.Key{}, dependents: map[types.UID]sets.Set[store.Key]{}}
-	for _, key := range r.store.Keys(func(store.Key) bool { return true }) {
+	r.collector = &collector{keys: map[types.UID]store.Key{}, dependents: map[types.UID]sets.Set[store.Key]{}, blockers: map[types.UID]int{}}
+	for _, key := range r.store.Keys(schema.GroupResource{}, "") {
 		r.enqueue(r.collector.notice(store.Change{Key: key, New: r.store.Get(key)})...)
 	}
 }
 
 // notice updates the graph, and returns the objects that the change may affect.
 func (c *collector) notice(change store.Change) []store.Key {
-	affected := []store.Key{change.Key}
+	var affected []store.Key
+	if change.New != nil && change.Old != nil && awaitsDependents(change.New) && !awaitsDependents(change.Old) {
+		affected = c.dependentsOf(change.New)
+	}
+	affected = append(affected, change.Key)
 	if old := change.Old; old != nil {
 		delete(c.keys, old.GetUID())
 		for _, owner := range old.GetOwnerReferences() {
 			if c.dependents[owner.UID].Delete(change.Key).Len() == 0 {
 				delete(c.dependents, owner.UID)
 			}
+			c.countBlocker(owner, -1)
 			affected = append(affected, c.keys[owner.UID])
 		}
 	}
@@ -52,8 +60,18 @@ func (c *collector) notice(change store.Change) []store.Key {
 			c.dependents[owner.UID] = sets.New[store.Key]()
 		}
 		c.dependents[owner.UID].Insert(change.Key)
+		c.countBlocker(owner, +1)
 	}
 	return affected
+}
+
+func (c *collector) countBlocker(owner metav1.OwnerReference, change int) {
+	if owner.BlockOwnerDeletion != nil && *owner.BlockOwnerDeletion {
+		c.blockers[owner.UID] += change
+	}
+	if c.blockers[owner.UID] == 0 {
+		delete(c.blockers, owner.UID)
+	}
 }
 
 func (c *collector) dependentsOf(owner *Object) []store.Key {
@@ -64,6 +82,8 @@ func (c *collector) dependentsOf(owner *Object) []store.Key {
 func (r *Registry) collect(key store.Key) {
 	switch obj := r.store.Get(key); {
 	case obj == nil:
+	case !deleting(obj) && r.terminating(key.Namespace):
+		r.remove(key, metav1.DeletePropagationBackground)
 	case !deleting(obj):
 		r.followOwners(key, obj)
 	case slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents):
@@ -72,12 +92,17 @@ func (r *Registry) collect(key store.Key) {
 		}
 		r.dropFinalizer(key, metav1.FinalizerOrphanDependents)
 	case awaitsDependents(obj):
-		if r.removeDependents(obj) {
+		if r.collector.blockers[obj.GetUID()] == 0 {
 			r.dropFinalizer(key, metav1.FinalizerDeleteDependents)
 		}
-	case key.Resource == namespaces:
-		r.emptyNamespace(key)
+	case key.Resource == namespaces && r.store.Empty(key.Name):
+		r.finalizeNamespace(key)
 	}
+}
+
+func (r *Registry) terminating(name string) bool {
+	namespace := r.store.Get(store.Key{Resource: namespaces, Name: name})
+	return namespace != nil && deleting(namespace)
 }
 
 func awaitsDependents(obj *Object) bool {
@@ -133,24 +158,6 @@ func (r *Registry) canLookUp(dependent store.Key, owner metav1.OwnerReference) b
 	groupKind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
 	kind := r.kinds.Find(func(k *kinds.Kind) bool { return k.GroupKind() == groupKind })
 	return kind != nil && (!kind.Namespaced || dependent.Namespace != "")
-}
-
-// removeDependents deletes an owner's dependents, and reports whether none
-// that blocks its deletion is left.
-func (r *Registry) removeDependents(owner *Object) bool {
-	blocks := func(reference metav1.OwnerReference) bool {
-		return reference.UID == owner.GetUID() && reference.BlockOwnerDeletion != nil && *reference.BlockOwnerDeletion
-	}
-	free := true
-	for _, key := range r.collector.dependentsOf(owner) {
-		if dependent := r.store.Get(key); !deleting(dependent) {
-			r.followOwners(key, dependent)
-		}
-		if dependent := r.store.Get(key); dependent != nil && slices.ContainsFunc(dependent.GetOwnerReferences(), blocks) {
-			free = false
-		}
-	}
-	return free
 }
 
 func (r *Registry) disown(key store.Key, match func(metav1.OwnerReference) bool) {

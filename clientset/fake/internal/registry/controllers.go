@@ -25,9 +25,13 @@ func (r *Registry) notice(change store.Change) {
 	case change.New == nil && r.store.Len(key.Resource) == 0:
 		r.enqueue(store.Key{Resource: definitions, Name: key.Resource.String()})
 	}
-	if r.collector != nil {
-		r.enqueue(r.collector.notice(change)...)
+	if r.collector == nil {
+		return
 	}
+	if key := change.Key; key.Resource == namespaces && r.terminating(key.Name) && (change.Old == nil || !deleting(change.Old)) {
+		r.enqueue(r.store.Keys(schema.GroupResource{}, key.Name)...)
+	}
+	r.enqueue(r.collector.notice(change)...)
 }
 
 func (r *Registry) enqueue(keys ...store.Key) {
@@ -61,7 +65,7 @@ func (r *Registry) serve(change store.Change) {
 		if change.Old != nil && reflect.DeepEqual(get(change.Old, "spec"), get(change.New, "spec")) {
 			return
 		}
-		versions, _ = kinds.Defined(change.New) // admit has checked it
+		versions, _ = kinds.Defined(change.New) // validate has checked it
 	}
 	r.kinds = r.kinds.With(schema.ParseGroupResource(change.Key.Name), versions)
 	r.store.Wake()
@@ -75,7 +79,12 @@ func (r *Registry) syncDefinition(key store.Key, crd *Object) {
 		return
 	}
 	resource := schema.ParseGroupResource(key.Name)
-	if r.removeAll(func(k store.Key) bool { return k.Resource == resource }) {
+	for _, key := range r.store.Keys(resource, "") {
+		if !deleting(r.store.Get(key)) {
+			r.remove(key, metav1.DeletePropagationBackground)
+		}
+	}
+	if r.store.Len(resource) == 0 {
 		r.dropFinalizer(key, cleanupFinalizer)
 	}
 }
@@ -107,27 +116,12 @@ func setCondition(obj *Object, condition map[string]any) {
 	set(obj, append(conditions, condition), "status", "conditions")
 }
 
-// emptyNamespace deletes what a deleted namespace holds, then lets it go.
-func (r *Registry) emptyNamespace(key store.Key) {
-	if !r.removeAll(func(k store.Key) bool { return k.Namespace == key.Name }) {
-		return
-	}
+// finalizeNamespace lets a deleted namespace go.
+func (r *Registry) finalizeNamespace(key store.Key) {
 	r.amend(key, func(namespace *Object) {
 		finalizers, _ := get(namespace, "spec", "finalizers").([]any)
 		set(namespace, slices.DeleteFunc(finalizers, func(f any) bool { return f == string(corev1.FinalizerKubernetes) }), "spec", "finalizers")
 	})
-}
-
-// removeAll deletes the objects that match, and reports whether all are gone.
-func (r *Registry) removeAll(match func(store.Key) bool) bool {
-	gone := true
-	for _, key := range r.store.Keys(match) {
-		if !deleting(r.store.Get(key)) {
-			r.remove(key, metav1.DeletePropagationBackground)
-		}
-		gone = gone && r.store.Get(key) == nil
-	}
-	return gone
 }
 
 // kindOf returns the kind of a stored object, even one whose version is no longer served.

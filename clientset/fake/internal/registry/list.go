@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"sort"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,7 +32,7 @@ func (r *Registry) list(t Target, options *internalversion.ListOptions) (*List, 
 	if err != nil {
 		return nil, err
 	}
-	entries, ok := r.store.At(t.Kind.Storage(), from.Revision)
+	snapshot, ok := r.store.At(t.Kind.Storage(), from.Revision)
 	if !ok {
 		expired := tooOld(from.Revision)
 		if options.Continue != "" {
@@ -42,28 +41,22 @@ func (r *Registry) list(t Target, options *internalversion.ListOptions) (*List, 
 		}
 		return nil, expired
 	}
-	after := store.Key{Resource: t.Kind.Storage(), Namespace: from.Namespace, Name: from.Name}
-	if after.Name != "" || t.Namespace != "" {
-		entries = entries[sort.Search(len(entries), func(i int) bool { return entries[i].Key.Compare(after) > 0 }):]
-	}
-	if t.Namespace != "" {
-		entries = entries[:sort.Search(len(entries), func(i int) bool { return entries[i].Key.Namespace != t.Namespace })]
-	}
-
 	limit := options.Limit
 	if options.ResourceVersion == "0" && options.Continue == "" {
 		limit = 0 // a real server's cache ignores it here
 	}
 	list := &List{ListMeta: metav1.ListMeta{ResourceVersion: formatRevision(from.Revision)}}
-	for i, entry := range entries {
+	last := store.Key{Resource: t.Kind.Storage(), Namespace: from.Namespace, Name: from.Name}
+	for entry := range snapshot.Scan(narrowest(snapshot, options), t.Namespace, last) {
 		if limit > 0 && int64(len(list.Items)) == limit {
-			last := entries[i-1].Key
-			list.Continue = position{from.Revision, last.Namespace, last.Name}.String()
+			next := position{from.Revision, last.Namespace, last.Name, from.Listed + limit}
+			list.Continue = next.String()
 			if options.LabelSelector.Empty() && options.FieldSelector.Empty() {
-				list.RemainingItemCount = new(int64(len(entries) - i))
+				list.RemainingItemCount = new(max(int64(snapshot.Len(t.Namespace))-next.Listed, 1))
 			}
 			break
 		}
+		last = entry.Key
 		obj, err := selected(t, options, entry.Object)
 		if err != nil {
 			return nil, err
@@ -73,6 +66,21 @@ func (r *Registry) list(t Target, options *internalversion.ListOptions) (*List, 
 		}
 	}
 	return list, nil
+}
+
+// narrowest returns the rarest term that all the selected objects have.
+func narrowest(snapshot *store.Snapshot, options *internalversion.ListOptions) (term store.Term) {
+	if name, ok := options.FieldSelector.RequiresExactMatch("metadata.name"); ok {
+		return store.WithName(name)
+	}
+	requirements, _ := options.LabelSelector.Requirements()
+	for _, requirement := range requirements {
+		value, exact := options.LabelSelector.RequiresExactMatch(requirement.Key())
+		if label := store.WithLabel(requirement.Key(), value); exact && snapshot.Count(label) < snapshot.Count(term) {
+			term = label
+		}
+	}
+	return term
 }
 
 // selected returns a stored object in the target's version, or nil if there is
@@ -95,6 +103,7 @@ func selected(t Target, options *internalversion.ListOptions, obj *Object) (*Obj
 type position struct {
 	Revision        uint64
 	Namespace, Name string // of the last object already listed
+	Listed          int64
 }
 
 func (p position) String() string {

@@ -47,7 +47,8 @@ func (r *Registry) Patch(w Write, patchType types.PatchType) (obj *Object, creat
 		if err != nil {
 			return nil, err
 		}
-		if data, err = patch(w.BodyKind(), data, patchType, w.Body); err != nil {
+		data, err = patch(w.BodyKind(), data, patchType, w.Body)
+		if err != nil {
 			return nil, err
 		}
 		patched, err := w.decode(data)
@@ -97,7 +98,8 @@ func applyJSONPatch(document, body []byte) ([]byte, error) {
 		if operation.Kind() != "copy" && i < len(operations)-1 {
 			continue
 		}
-		if document, err = operations[start : i+1].Apply(document); err != nil {
+		document, err = operations[start : i+1].Apply(document)
+		if err != nil {
 			return nil, inapplicablePatch(err)
 		}
 		if len(document) > maxPatchedBytes {

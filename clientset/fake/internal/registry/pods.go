@@ -102,7 +102,8 @@ func (r *Registry) Evict(w Write) (*Object, error) {
 	if eviction.DeleteOptions != nil {
 		options = *eviction.DeleteOptions
 	}
-	if w.DryRun = w.DryRun || len(options.DryRun) > 0; w.DryRun {
+	w.DryRun = w.DryRun || len(options.DryRun) > 0
+	if w.DryRun {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
 	pod, err := r.load(w.Target)
@@ -160,14 +161,13 @@ func (r *Registry) spendBudget(pod *Object, dryRun bool) error {
 
 // budgetOf returns the budget that covers a pod, or nil.
 func (r *Registry) budgetOf(pod *Object) (found *policyv1.PodDisruptionBudget, err error) {
-	entries, _ := r.store.At(budgets, r.store.Revision())
-	for _, entry := range entries {
-		budget, err := As[policyv1.PodDisruptionBudget](entry.Object)
+	for _, key := range r.store.Keys(budgets, pod.GetNamespace()) {
+		budget, err := As[policyv1.PodDisruptionBudget](r.store.Get(key))
 		if err != nil {
 			return nil, err
 		}
 		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-		if err != nil || budget.Namespace != pod.GetNamespace() || !selector.Matches(labels.Set(pod.GetLabels())) {
+		if err != nil || !selector.Matches(labels.Set(pod.GetLabels())) {
 			continue
 		}
 		if found != nil {

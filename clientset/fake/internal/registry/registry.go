@@ -33,10 +33,15 @@ var (
 
 // Registry is the state of one server. Its methods are safe for concurrent
 // use, and each is atomic.
+//
+// One lock guards it all. Every change goes through put, which queues the keys
+// that the built-in controllers must look at, and a write runs that queue dry
+// before it lets the lock go.
 type Registry struct {
 	mu        sync.Mutex // guards everything below
 	kinds     kinds.Set
 	store     *store.Store
+	started   uint64              // the revision of a new cluster
 	collector *collector          // nil until garbage collection is enabled
 	pending   []store.Key         // what the controllers have yet to look at
 	queued    sets.Set[store.Key] // the same, to keep each key there once
@@ -53,6 +58,7 @@ func New(served kinds.Set) *Registry {
 		prepareCreate(kind, namespace)
 		r.store.Put(store.Key{Resource: namespaces, Name: name}, namespace)
 	}
+	r.started = r.store.Revision()
 	return r
 }
 

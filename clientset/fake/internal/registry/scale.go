@@ -77,7 +77,8 @@ func editScale(kind *kinds.Kind, old *Object, change func(live *Object) (*Object
 	}
 	scale.SetManagedFields(owners)
 
-	if scale, err = change(scale); err != nil {
+	scale, err = change(scale)
+	if err != nil {
 		return nil, err
 	}
 	replicas, _ := get(scale, "spec", "replicas").(int64)
@@ -89,7 +90,8 @@ func editScale(kind *kinds.Kind, old *Object, change func(live *Object) (*Object
 			return nil, err
 		}
 	}
-	if owners, err = ownership.ToParent(scale.GetManagedFields()); err != nil {
+	owners, err = ownership.ToParent(scale.GetManagedFields())
+	if err != nil {
 		return nil, err
 	}
 	obj := old.DeepCopy()

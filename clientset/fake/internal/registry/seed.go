@@ -59,7 +59,8 @@ func (r *Registry) seed(seed Seed) error {
 		activate(obj)
 	}
 	canonicalize(kind, obj)
-	if obj, err = r.admit(kind, obj, nil); err != nil {
+	obj, err = validate(kind, obj, nil)
+	if err != nil {
 		return err
 	}
 	r.put(t.key(), obj)

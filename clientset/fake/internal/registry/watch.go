@@ -21,7 +21,8 @@ type Cursor struct {
 	target   Target
 	options  *internalversion.ListOptions
 	revision uint64
-	initial  bool // the objects that exist have yet to be sent
+	opened   uint64 // where the watch stood once it had caught up
+	initial  bool   // the objects that exist have yet to be sent
 }
 
 // Watch returns a cursor at the point that the options name, which have been
@@ -37,7 +38,8 @@ func (r *Registry) Watch(t Target, options *internalversion.ListOptions) (*Curso
 		revision = r.store.Revision()
 	}
 	initial := options.SendInitialEvents != nil && *options.SendInitialEvents
-	return &Cursor{registry: r, target: t, options: options, revision: revision, initial: initial}, nil
+	opened := max(revision, r.store.Latest(t.Kind.Storage()))
+	return &Cursor{registry: r, target: t, options: options, revision: revision, opened: opened, initial: initial}, nil
 }
 
 // Next returns the events since the last call, and a channel that is closed
@@ -70,8 +72,7 @@ func (c *Cursor) existing() (events []Event, err error) {
 		events = append(events, Event{watch.Added, obj})
 	}
 	if c.options.AllowWatchBookmarks {
-		c.revision = c.registry.store.Revision()
-		end := c.Bookmark()
+		end := c.bookmarkAt(c.registry.store.Revision())
 		end.Object.SetAnnotations(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 		events = append(events, end)
 	}
@@ -102,10 +103,21 @@ func (c *Cursor) changes() (events []Event, err error) {
 	return events, nil
 }
 
-// Bookmark returns an event that tells how far the cursor has come.
-func (c *Cursor) Bookmark() Event {
+// Bookmark returns an event that tells how far the cursor has come, if a real
+// server would send one now. There, bookmarks come from the watch cache, which
+// Events lack, and only once a write to the resource has moved that cache past
+// the point where the watch began.
+func (c *Cursor) Bookmark() (Event, bool) {
+	r, resource := c.registry, c.target.Kind.Storage()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cached := min(max(r.store.Latest(resource), r.started), c.revision)
+	return c.bookmarkAt(cached), resource != events && cached > c.opened
+}
+
+func (c *Cursor) bookmarkAt(revision uint64) Event {
 	obj := c.target.Kind.Empty()
-	obj.SetResourceVersion(formatRevision(c.revision))
+	obj.SetResourceVersion(formatRevision(revision))
 	return Event{watch.Bookmark, obj}
 }
 

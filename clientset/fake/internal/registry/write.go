@@ -6,8 +6,6 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validate/content"
-	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -88,7 +86,7 @@ func (r *Registry) create(w Write, obj *Object, upsert bool) (*Object, error) {
 	stamp(w.Kind, obj)
 	w.Name = r.name(w.Target, obj)
 	prepareCreate(w.Kind, obj)
-	obj, err := r.admit(w.Kind, obj, nil)
+	obj, err := w.validate(obj, nil)
 	switch {
 	case err != nil:
 		return nil, err
@@ -136,15 +134,10 @@ func (r *Registry) name(t Target, obj *Object) string {
 	return obj.GetName()
 }
 
-// admit returns obj as it is to be stored, after the checks that hold for all
-// kinds. For a new object, old is nil.
-func (r *Registry) admit(kind *kinds.Kind, obj, old *Object) (*Object, error) {
-	path := field.NewPath("metadata")
-	errs := validation.ValidateObjectMetaAccessor(obj, kind.Namespaced, nameRule(kind), path)
-	if old != nil {
-		errs = append(errs, validation.ValidateObjectMetaAccessorUpdate(obj, old, path)...)
-	}
-	if len(errs) > 0 {
+// validate returns obj in its stored form, after checking its metadata. For a
+// new object, old is nil.
+func validate(kind *kinds.Kind, obj, old *Object) (*Object, error) {
+	if errs := kind.ValidateMetadata(obj, old); len(errs) > 0 {
 		return nil, apierrors.NewInvalid(kind.GroupKind(), obj.GetName(), errs)
 	}
 	if kind.Resource() == definitions {
@@ -155,18 +148,15 @@ func (r *Registry) admit(kind *kinds.Kind, obj, old *Object) (*Object, error) {
 	return kind.Normalize(obj.Object)
 }
 
-// nameRule returns the rule that all custom kinds share, or the least that a
-// built-in kind asks.
-func nameRule(kind *kinds.Kind) validation.ValidateNameFunc {
-	return func(name string, prefix bool) []string {
-		switch {
-		case kind.Custom():
-			return validation.NameIsDNSSubdomain(name, prefix)
-		case prefix:
-			return content.IsPathSegmentPrefix(name)
+// validate is the check of a client's write, which may also earn warnings.
+func (w Write) validate(obj, old *Object) (*Object, error) {
+	obj, err := validate(w.Kind, obj, old)
+	if err == nil && w.Subresource == "" {
+		for _, warning := range w.Kind.FinalizerWarnings(obj, old) {
+			w.Warn(warning)
 		}
-		return content.IsPathSegmentName(name)
 	}
+	return obj, err
 }
 
 // Update replaces an object, and reports whether it had to create it.
@@ -224,7 +214,8 @@ func (r *Registry) edit(w Write, mayCreate bool, change func(live *Object) (*Obj
 		obj, err = r.create(w, obj, true)
 		return obj, true, err
 	}
-	if obj, err = r.replace(w, old, obj); err != nil {
+	obj, err = r.replace(w, old, obj)
+	if err != nil {
 		return nil, false, err
 	}
 	obj, err = view(w.Target, obj)
@@ -249,7 +240,7 @@ func (r *Registry) replace(w Write, old, obj *Object) (*Object, error) {
 	if obj.GetDeletionGracePeriodSeconds() == nil {
 		obj.SetDeletionGracePeriodSeconds(old.GetDeletionGracePeriodSeconds())
 	}
-	obj, err := r.admit(w.Kind, obj, old)
+	obj, err := w.validate(obj, old)
 	if err != nil {
 		return nil, err
 	}

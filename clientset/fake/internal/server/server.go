@@ -19,8 +19,8 @@ import (
 
 // Handler serves the Kubernetes API from a registry.
 type Handler struct {
-	registry *registry.Registry
-	admit    func(*Request) error
+	registry  *registry.Registry
+	intercept func(*Request) error
 
 	mu      sync.Mutex    // guards the fields below
 	dropped chan struct{} // closed to end the watches that are open
@@ -29,10 +29,10 @@ type Handler struct {
 	exec    func(context.Context, Exec) int
 }
 
-// New returns a handler that shows each request to admit first. An error from
-// admit is the reply.
-func New(r *registry.Registry, admit func(*Request) error) *Handler {
-	return &Handler{registry: r, admit: admit, dropped: make(chan struct{}), logs: map[container]string{}, logged: make(chan struct{})}
+// New returns a handler that shows each request to intercept first. An error
+// from intercept is the reply.
+func New(r *registry.Registry, intercept func(*Request) error) *Handler {
+	return &Handler{registry: r, intercept: intercept, dropped: make(chan struct{}), logs: map[container]string{}, logged: make(chan struct{})}
 }
 
 var errNoSuchPath = registry.Failure(http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource")
@@ -56,7 +56,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) serve(c *call, r *http.Request) (err error) {
 	c.Request = parse(r)
 	unreadable := c.readBody(c.writer, h.registry.Kinds())
-	if err := h.admit(c.Request); err != nil {
+	if err := h.intercept(c.Request); err != nil {
 		return err
 	}
 	if unreadable != nil {
@@ -66,7 +66,8 @@ func (h *Handler) serve(c *call, r *http.Request) (err error) {
 	if c.Resource.Resource == "" {
 		return describe(c, served)
 	}
-	if c.target, err = resolve(c.Request, served); err != nil {
+	c.target, err = resolve(c.Request, served)
+	if err != nil {
 		return err
 	}
 	switch c.Subresource {
@@ -75,7 +76,8 @@ func (h *Handler) serve(c *call, r *http.Request) (err error) {
 	case "exec":
 		return h.serveExec(c)
 	}
-	if c.format, err = negotiate(c.Request); err != nil {
+	c.format, err = negotiate(c.Request)
+	if err != nil {
 		return err
 	}
 	return h.serveVerb(c)

@@ -141,8 +141,8 @@ func (h *Handler) serveDelete(c *call) error {
 func (c *call) deleteOptions() (options metav1.DeleteOptions, err error) {
 	if len(c.Body) == 0 {
 		err = c.decodeQuery(&options)
-	} else if err = json.Unmarshal(c.Body, &options); err != nil {
-		err = apierrors.NewBadRequest("read the DeleteOptions: " + err.Error())
+	} else if malformed := json.Unmarshal(c.Body, &options); malformed != nil {
+		err = apierrors.NewBadRequest("read the DeleteOptions: " + malformed.Error())
 	}
 	return options, cmp.Or(err, invalid("DeleteOptions", validation.ValidateDeleteOptions(&options)))
 }

@@ -50,7 +50,9 @@ func (h *Handler) serveWatch(c *call) error {
 		default:
 		}
 		if bookmark && err == nil {
-			events = append(events, cursor.Bookmark())
+			if event, due := cursor.Bookmark(); due {
+				events = append(events, event)
+			}
 		}
 		if c.sendEvents(events, err) != nil || err != nil || more == nil || last {
 			return nil

@@ -5,7 +5,6 @@ package store
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sort"
 	"strconv"
@@ -29,10 +28,13 @@ func (k Key) Compare(other Key) int {
 	if k.Resource != other.Resource {
 		return cmp.Compare(k.Resource.String(), other.Resource.String())
 	}
-	if k.Namespace != other.Namespace {
-		return cmp.Compare(k.Namespace+"/", other.Namespace+"/")
+	switch {
+	case k.Namespace == other.Namespace:
+		return cmp.Compare(k.Name, other.Name)
+	case k.Namespace == "" || other.Namespace == "": // the start of a scan
+		return cmp.Compare(k.Namespace, other.Namespace)
 	}
-	return cmp.Compare(k.Name, other.Name)
+	return cmp.Compare(k.Namespace+"/", other.Namespace+"/")
 }
 
 // Entry is an object with its key.
@@ -59,13 +61,15 @@ type Store struct {
 // A table holds one resource.
 type table struct {
 	objects map[Key]*unstructured.Unstructured
+	current *Snapshot
 	history []Change
+	latest  uint64 // the revision of the last write
 	floor   uint64
 	changed chan struct{} // closed by the next write; nil while nobody waits
 
-	// The last snapshot is kept, so that a paged list sorts once.
-	snapshot   []Entry
-	snapshotAt uint64
+	// The last earlier state that was read is kept, so that a paged list rewinds once.
+	past   *Snapshot
+	pastAt uint64
 }
 
 // New returns an empty store.
@@ -76,7 +80,7 @@ func New() *Store {
 func (s *Store) table(resource schema.GroupResource) *table {
 	t := s.tables[resource]
 	if t == nil {
-		t = &table{objects: map[Key]*unstructured.Unstructured{}}
+		t = &table{objects: map[Key]*unstructured.Unstructured{}, current: newSnapshot()}
 		s.tables[resource] = t
 	}
 	return t
@@ -84,6 +88,9 @@ func (s *Store) table(resource schema.GroupResource) *table {
 
 // Revision returns the revision of the latest write.
 func (s *Store) Revision() uint64 { return s.revision }
+
+// Latest returns the revision of the latest write to a resource, or 0.
+func (s *Store) Latest(resource schema.GroupResource) uint64 { return s.table(resource).latest }
 
 // Get returns the object at key, or nil.
 func (s *Store) Get(key Key) *unstructured.Unstructured {
@@ -104,6 +111,8 @@ func (s *Store) Put(key Key, obj *unstructured.Unstructured) Change {
 		obj.SetResourceVersion(strconv.FormatUint(s.revision, 10))
 		t.objects[key] = obj
 	}
+	t.current.replace(key, change.Old, obj)
+	t.latest = s.revision
 	if len(t.history) == 2*MinHistory {
 		t.floor = t.history[MinHistory-1].Revision
 		t.history = slices.Clone(t.history[MinHistory:])
@@ -124,43 +133,48 @@ func (s *Store) Since(resource schema.GroupResource, revision uint64) ([]Change,
 	return t.history[first:], true
 }
 
-// At returns a resource's objects as they were at a revision, in key order.
-// It reports false if that revision has been forgotten.
-func (s *Store) At(resource schema.GroupResource, revision uint64) ([]Entry, bool) {
+// At returns a resource's objects as they were at a revision, for use until the
+// next write. It reports false if that revision has been forgotten.
+func (s *Store) At(resource schema.GroupResource, revision uint64) (*Snapshot, bool) {
 	later, ok := s.Since(resource, revision)
-	if !ok {
-		return nil, false
-	}
 	t := s.table(resource)
-	if t.snapshotAt == revision {
-		return t.snapshot, true
-	}
-	objects := maps.Clone(t.objects)
-	for _, change := range slices.Backward(later) {
-		objects[change.Key] = change.Old
-	}
-	t.snapshot, t.snapshotAt = make([]Entry, 0, len(objects)), revision
-	for key, obj := range objects {
-		if obj != nil {
-			t.snapshot = append(t.snapshot, Entry{key, obj})
+	switch {
+	case !ok:
+		return nil, false
+	case len(later) == 0:
+		return t.current, true
+	case t.pastAt != revision:
+		t.past, t.pastAt = t.current.clone(), revision
+		for _, change := range slices.Backward(later) {
+			t.past.replace(change.Key, change.New, change.Old)
 		}
 	}
-	slices.SortFunc(t.snapshot, func(a, b Entry) int { return a.Key.Compare(b.Key) })
-	return t.snapshot, true
+	return t.past, true
 }
 
-// Keys returns the keys that match, in order.
-func (s *Store) Keys(match func(Key) bool) []Key {
+// Keys returns in order the keys of one resource, or of all if it is zero, in
+// one namespace, or in all if it is "".
+func (s *Store) Keys(resource schema.GroupResource, namespace string) []Key {
 	var keys []Key
-	for _, t := range s.tables {
-		for key := range t.objects {
-			if match(key) {
-				keys = append(keys, key)
+	for name, t := range s.tables {
+		if resource.Empty() || resource == name {
+			for entry := range t.current.Scan("", namespace, Key{Resource: name, Namespace: namespace}) {
+				keys = append(keys, entry.Key)
 			}
 		}
 	}
 	slices.SortFunc(keys, Key.Compare)
 	return keys
+}
+
+// Empty reports whether a namespace holds no object.
+func (s *Store) Empty(namespace string) bool {
+	for _, t := range s.tables {
+		if t.current.Len(namespace) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Changed returns a channel that the next write to a resource closes, as do

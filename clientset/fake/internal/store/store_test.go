@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,7 +40,7 @@ func TestAtRewindsAndOrdersAsEtcdDoes(t *testing.T) {
 	s.Put(a, nil)
 	s.Put(Key{pods, "b", "x"}, &unstructured.Unstructured{})
 
-	entries, ok := s.At(pods, then)
+	snapshot, ok := s.At(pods, then)
 	require.True(t, ok)
-	require.Equal(t, []Entry{{ab, second}, {a, first}}, entries)
+	require.Equal(t, []Entry{{ab, second}, {a, first}}, slices.Collect(snapshot.Scan("", "", Key{Resource: pods})))
 }
