@@ -1,7 +1,6 @@
 package informers
 
 import (
-	"cmp"
 	"math"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,9 +8,9 @@ import (
 	"github.com/kubeskiff/skiff/internal/cache"
 )
 
-// Values for [Options.ViewBytes].
+// Values for [Options.ViewBytes]. Neither sets a cap.
 const (
-	DefaultViewBytes   = 32 << 20
+	DefaultViewBytes   = 0
 	UnlimitedViewBytes = -1
 )
 
@@ -44,16 +43,16 @@ type Options struct {
 	// OnError is told of each list or watch that fails, from the goroutine that
 	// will try again, so it should not block.
 	OnError func(error)
-	// ViewBytes is the memory for objects kept decoded for View: 0 means
-	// DefaultViewBytes, and a negative number no limit.
+	// ViewBytes, if positive, caps the memory of the objects that are kept decoded
+	// because the program keeps viewing them. Past it, each read decodes.
 	ViewBytes int64
 }
 
 func (o Options) viewBudget() int64 {
-	if o.ViewBytes < 0 {
+	if o.ViewBytes <= 0 {
 		return math.MaxInt64
 	}
-	return cmp.Or(o.ViewBytes, DefaultViewBytes)
+	return o.ViewBytes
 }
 
 func (o Options) config() cache.Config {

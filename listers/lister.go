@@ -33,8 +33,9 @@ func (l Lister[T]) Namespace(namespace string) Lister[T] {
 	return l
 }
 
-// View returns a lister whose objects are shared and must not be changed. The
-// informer keeps them decoded as far as its ViewBytes allow.
+// View returns a lister whose objects are shared and must not be changed. Equal
+// parts of different objects are shared too. What is viewed again and again stays
+// decoded, until it has not been viewed for a few minutes.
 func (l Lister[T]) View() Lister[T] {
 	l.access = store.Shared
 	return l
@@ -102,8 +103,10 @@ func (l Lister[T]) each(entries []*store.Entry, yield func(T) bool) {
 }
 
 func scan(s *store.Store, e *store.Entry, access store.Access) codec.Object {
-	if obj := e.Viewed(); obj != nil && access == store.Shared {
-		return obj
+	if access == store.Shared {
+		if obj := e.Kept(); obj != nil {
+			return obj
+		}
 	}
 	return s.Object(e, access|store.Scan)
 }

@@ -19,23 +19,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/kubeskiff/skiff/informers"
 	"github.com/kubeskiff/skiff/rest"
 )
-
-// defaultViewBytes is below the informers' own default, because an operator
-// caches many kinds and shares their objects only when it asks to.
-const defaultViewBytes = 8 << 20
 
 // NewCache is a [cache.NewCacheFunc], for a manager's NewCache option. It fails
 // if opts has a setting that the cache cannot honour.
 func NewCache(config *clientgo.Config, opts cache.Options) (cache.Cache, error) {
-	return WithViewBytes(defaultViewBytes)(config, opts)
+	return WithViewBytes(informers.UnlimitedViewBytes)(config, opts)
 }
 
-// WithViewBytes returns NewCache with another budget than 8 MiB for the objects
-// of each kind that are kept decoded. Those serve reads that set
-// UnsafeDisableDeepCopy, and repeated reads of custom kinds. A negative number
-// means no limit.
+// WithViewBytes returns NewCache with a cap on the memory of each kind's
+// objects that are kept decoded. Those serve repeated reads that set
+// UnsafeDisableDeepCopy, or that are of custom kinds. A negative number means no cap.
 func WithViewBytes(viewBytes int64) cache.NewCacheFunc {
 	return func(config *clientgo.Config, opts cache.Options) (cache.Cache, error) {
 		c := &skiffCache{viewBytes: viewBytes, started: make(chan struct{}), informers: map[kind]*informer{}}

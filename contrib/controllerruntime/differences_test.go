@@ -3,7 +3,9 @@ package controllerruntime_test
 import (
 	"errors"
 	"reflect"
+	goruntime "runtime"
 	"testing"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,12 +93,20 @@ func TestAnObjectThatCannotBeCachedSpoilsOnlyItself(t *testing.T) {
 	}
 }
 
-func TestObjectsAreSharedOnlyWithinTheBudget(t *testing.T) {
+func TestObjectsStayDecodedOnlyWithinTheBudget(t *testing.T) {
 	for budget, want := range map[int64]bool{0: false, 100: false, 1 << 20: true, -1: true} {
 		w := newWorld(t, skiffcache.WithViewBytes(budget))
 		key := client.ObjectKeyFromObject(w.configMap(w.a, "one", "red"))
 		c := w.started(only(w.a))
-		require.NoError(t, c.IndexField(w.ctx, &corev1.ConfigMap{}, "colour", byColour))
-		require.Equal(t, []bool{want, want, want}, w.shares(c, key, true), "with %d bytes", budget)
+		read := func() weak.Pointer[metav1.ManagedFieldsEntry] {
+			var cm corev1.ConfigMap
+			require.NoError(t, c.Get(w.ctx, key, &cm, client.UnsafeDisableDeepCopy))
+			return weak.Make(&cm.ManagedFields[0])
+		}
+		read()
+		part := read()
+		goruntime.GC()
+		goruntime.GC()
+		require.Equal(t, want, part.Value() != nil, "with %d bytes", budget)
 	}
 }

@@ -28,6 +28,7 @@ type contest struct {
 	rival    string // client-go unless set
 	program  string // measures a program in programs/, not a worker
 	replayed bool   // served from a recording, where the real server would be the cost
+	remote   bool   // the server has a name that is not loopback's, and the peer is on its defaults
 	stripped bool   // the peer also runs with managedFields stripped
 	once     bool   // too long to repeat
 	headline bool   // goes into the chart
@@ -47,7 +48,7 @@ func (c contest) rounds() int {
 func contests(n int) []contest {
 	var (
 		distinct = dataset{namespace: "distinct", objects: n, create: createPods(1)}
-		replicas = dataset{namespace: "replicas", objects: n, create: createPods(max(n/100, 1))}
+		replicas = dataset{namespace: "replicas", objects: n, create: createPods(15)}
 		few      = dataset{namespace: "few", objects: 5, create: createPods(1)}
 		scratch  = dataset{namespace: "scratch"}
 		nodes    = dataset{namespace: "nodes", objects: n / 10, create: createNode}
@@ -78,6 +79,15 @@ func contests(n int) []contest {
 	headline := func(c contest) contest { c.headline = true; return c }
 	inFull := func(c contest) contest { c.shown, c.stripped = cpu|wall|heap|peakRSS, true; return c }
 	once := func(c contest) contest { c.once = true; return c }
+	of := func(data dataset, c contest) contest { c.data = data; return c }
+	remote := func(c contest) contest {
+		c.name, c.remote, c.shown = "remote name, "+c.name, true, c.shown|received
+		return c
+	}
+	scans := func(name string, kind work.Kind, data dataset) contest {
+		return contest{name: "sync and 30 scans, " + name, job: job("scans", informer{Kind: kind}, data.objects, 30), data: data, shown: cpu | heap}
+	}
+	many := contest{name: "sync many informers of five", job: job("many", informer{Kind: work.ConfigMaps, Handlers: 1}, 5, n/50), data: small, shown: cpu | heap}
 	indexed := informer{KeyHandlers: 1, Indexed: true}
 
 	return []contest{
@@ -97,10 +107,24 @@ func contests(n int) []contest {
 		sync("1 MB config maps", work.ConfigMaps, large),
 		sync("unstructured pods", work.UnstructuredPods, distinct),
 		sync("pod metadata", work.PodMetadata, distinct),
-		{name: "sync many informers of five", job: job("many", informer{Kind: work.ConfigMaps, Handlers: 1}, 5, n/50), data: small, shown: cpu | heap},
+		many,
+
+		headline(scans("replicas", work.Pods, replicas)),
+		scans("different pods", work.Pods, distinct),
+		scans("HTTPRoutes", work.Routes, routes),
+		once(of(replicas, replay("three minutes after the last scan", heap, job("rest", informer{}, n, 30)))),
+		of(replicas, replay("repeated scan", cpu, job("rescans", informer{}, n, 200))),
+		once(of(replicas, replay("repeated scan, 15 times the pods", cpu|heap, job("rescans", informer{}, 15*n, 30)))),
+
+		remote(syncPods("key subscriber", distinct, informer{KeyHandlers: 1})),
+		remote(syncPods("replicas, key subscriber", replicas, informer{KeyHandlers: 1})),
+		remote(many),
+		remote(replay("trickle", cpu, at(200, job("trickle", informer{KeyHandlers: 1}, n/10, n/20)))),
+		replay("200 events a second, view subscriber", cpu|latency, at(200, job("latency", informer{ViewHandlers: 1}, n, n/10))),
+		replay("5,000 events a second, view subscriber", cpu|latency, at(5000, job("latency", informer{ViewHandlers: 1}, n, n))),
 
 		replay("replayed sync, handler", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, n, 0)),
-		replay("replayed sync, handler, 15 times the pods", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, 15*n, 0)),
+		once(replay("replayed sync, handler, 15 times the pods", cpu|heap|peakRSS, job("sync", informer{Handlers: 1}, 15*n, 0))),
 		replay("flood, no subscriber", cpu, job("churn", informer{}, n, 4*n)),
 		headline(replay("flood, key subscriber", cpu, job("churn", informer{KeyHandlers: 1}, n, 4*n))),
 		replay("flood, ten key subscribers", cpu, job("churn", informer{KeyHandlers: 10}, n, 4*n)),
@@ -116,7 +140,6 @@ func contests(n int) []contest {
 		replay("Watch, flood", cpu, job("watch", informer{}, n, 2*n)),
 
 		replay("lister", cpu, job("reads", informer{Indexed: true}, n, n/20)),
-		replay("lister, unlimited ViewBytes", cpu|viewsOnly, job("reads", informer{Indexed: true, KeepViews: true}, n, n/20)),
 		replay("lister, four readers in a flood", cpu, by(4, job("contended", informer{}, n, 2*n))),
 
 		headline(list("pods", work.Pods, distinct)),

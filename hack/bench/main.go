@@ -30,8 +30,9 @@ var (
 	rounds     = flag.Int("rounds", 3, "how often each library runs each job; the median is reported")
 	only       = flag.String("only", "", "run only the jobs whose names match this regular expression")
 	skip       = flag.String("skip", "^$", "leave out the jobs whose names match this regular expression")
-	chart      = flag.String("chart", "", "write a chart of the headline ratios to this SVG file")
+	update     = flag.Bool("update", false, "write the results into docs/performance.md and its chart; jobs that were not run keep their rows")
 	profiles   = flag.String("profiles", "", "write each worker's CPU profile into this folder")
+	bin        = flag.String("bin", "", "keep the workers in this folder, so that later runs need not link them again")
 	serve      = flag.Bool("serve", false, "only start a server and print its kubeconfig, so that runs can share one seeding")
 	kubeconfig = flag.String("kubeconfig", "", "use the server that -serve started")
 )
@@ -55,21 +56,25 @@ func main() {
 
 	config := work.Must(rest.LoadConfig(rest.LoadOptions{Path: *kubeconfig}))
 	b := &bench{
-		ctx: ctx, client: work.Must(rest.NewClient(config)), bin: work.Must(os.MkdirTemp("", "skiff-bench")),
-		server: work.Server{Host: config.Host, Token: config.BearerToken, CA: config.CAData},
+		ctx: ctx, client: work.Must(rest.NewClient(config)), bin: *bin, built: map[string]bool{},
+		server:   work.Server{Host: config.Host, Token: config.BearerToken, CA: config.CAData},
+		recorded: map[string][]corev1.Pod{},
 	}
-	defer os.RemoveAll(b.bin)
+	if b.bin == "" {
+		b.bin = work.Must(os.MkdirTemp("", "skiff-bench"))
+		defer os.RemoveAll(b.bin)
+	}
 
-	var rows []row
-	for _, c := range contests(*pods) {
+	all, results := contests(*pods), map[string][]row{}
+	fmt.Print(tableHead)
+	for _, c := range all {
 		if regexp.MustCompile(*only).MatchString(c.name) && !regexp.MustCompile(*skip).MatchString(c.name) {
-			log.Print(c.name)
-			rows = append(rows, b.hold(c)...)
+			results[c.name] = b.hold(c)
+			printRows(os.Stdout, results[c.name])
 		}
 	}
-	printTable(os.Stdout, rows)
-	if *chart != "" {
-		work.Check(os.WriteFile(*chart, drawChart(rows), 0o644))
+	if *update {
+		updatePage(all, results)
 	}
 }
 
@@ -78,7 +83,8 @@ type bench struct {
 	client   *rest.Client
 	server   work.Server
 	bin      string
-	recorded []corev1.Pod
+	built    map[string]bool
+	recorded map[string][]corev1.Pod // by namespace
 }
 
 // hold runs the contestants alternately, so that a drift in the machine's speed
@@ -91,10 +97,11 @@ func (b *bench) hold(c contest) []row {
 	}
 	var frames recording
 	if c.replayed {
-		if b.recorded == nil {
-			b.recorded = work.Must(corev1client.New(b.client).Pods(c.data.namespace).List(b.ctx, rest.ListOptions{})).Items
+		namespace := c.data.namespace
+		if b.recorded[namespace] == nil {
+			b.recorded[namespace] = work.Must(corev1client.New(b.client).Pods(namespace).List(b.ctx, rest.ListOptions{})).Items
 		}
-		frames = record(b.recorded, c.job.Objects)
+		frames = record(b.recorded[namespace], c.job.Objects)
 	}
 
 	var ours, theirs, stripped runs
@@ -121,6 +128,7 @@ func (b *bench) enter(c contest, job work.Job, worker string, frames recording) 
 		job.Server, stop = frames.serve()
 		defer stop()
 	}
+	job.Server.Remote = c.remote
 	if *profiles != "" {
 		job.Profile = filepath.Join(*profiles, regexp.MustCompile(`\W+`).ReplaceAllString(worker+" "+c.name, "-")+".prof")
 	}
@@ -148,7 +156,8 @@ func warmMemory(size int) {
 // build returns the path of the program in a folder of this module.
 func (b *bench) build(folder string) string {
 	path := filepath.Join(b.bin, filepath.Base(folder))
-	if _, err := os.Stat(path); err != nil {
+	if !b.built[folder] {
+		b.built[folder] = true
 		b.goBuild(folder, path)
 	}
 	return path

@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -69,6 +71,7 @@ type replay struct {
 	present int
 	next    int // the frame to update
 	version int
+	times   []int64 // when each paced event was sent
 	orders  chan func(*stream)
 }
 
@@ -87,17 +90,33 @@ func (frames recording) serve() (server work.Server, stop func()) {
 	return work.Server{Host: s.URL, CA: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})}, s.Close
 }
 
+// stream is a watch. If it is compressed, each flush ends a gzip member, as on
+// the real server.
 type stream struct {
 	http.ResponseWriter
-	ended bool
+	gzip     *gzip.Writer // nil unless it is compressed
+	inMember bool
+	ended    bool
 }
 
 func (s *stream) send(header, object []byte) {
-	_, _ = s.Write(header) // a worker that has gone reports its own failure
-	_, _ = s.Write(object)
+	var w io.Writer = s.ResponseWriter
+	if s.gzip != nil {
+		if !s.inMember {
+			s.gzip.Reset(w)
+		}
+		w, s.inMember = s.gzip, true
+	}
+	_, _ = w.Write(header) // a worker that has gone reports its own failure
+	_, _ = w.Write(object)
 }
 
-func (s *stream) flush() { s.ResponseWriter.(http.Flusher).Flush() }
+func (s *stream) flush() {
+	if s.inMember {
+		_, _, s.inMember = s.gzip.Flush(), s.gzip.Close(), false
+	}
+	s.ResponseWriter.(http.Flusher).Flush()
+}
 
 func (r *replay) serveGet(w http.ResponseWriter, req *http.Request) {
 	query, version := req.URL.Query(), strconv.Itoa(r.version)
@@ -107,7 +126,12 @@ func (r *replay) serveGet(w http.ResponseWriter, req *http.Request) {
 	}
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
 	s := &stream{ResponseWriter: w}
+	defer s.flush()
 	if query.Has("sendInitialEvents") {
+		if req.Header.Get("Accept-Encoding") == "gzip" {
+			w.Header().Set("Content-Encoding", "gzip")
+			s.gzip = work.Must(gzip.NewWriterLevel(w, gzip.BestSpeed))
+		}
 		for _, f := range r.frames[:r.present] {
 			s.send(f.added, f.object)
 		}
@@ -145,6 +169,10 @@ func (r *replay) serveOrder(w http.ResponseWriter, req *http.Request) {
 		for _, f := range r.frames[:n] {
 			fmt.Fprintln(w, f.name)
 		}
+	case "times":
+		for _, sent := range r.times {
+			fmt.Fprintln(w, sent)
+		}
 	case "expire":
 		onWatch(func(s *stream) {
 			status := envelope("Status", &apierrors.NewResourceExpired("too old").ErrStatus)
@@ -163,6 +191,9 @@ func (r *replay) change(s *stream, add bool, n, rate int) (name string) {
 		f := r.frames[r.next%len(r.frames)]
 		r.next, r.version, name = r.next+1, r.version+1, f.name
 		copy(f.version, strconv.Itoa(r.version))
+		if rate > 0 {
+			r.times = append(r.times, time.Now().UnixNano())
+		}
 		if add {
 			s.send(f.added, f.object)
 		} else {

@@ -20,10 +20,11 @@ const (
 	heap
 	peakHeap
 	peakRSS
+	received
+	latency
 	binarySize
 	modules
 	heapGrowth // also report the first half of a churn
-	viewsOnly  // leave out reads by copy
 )
 
 // A metric turns a measure into a figure, of which less is better.
@@ -40,6 +41,9 @@ var allMetrics = []metric{
 	{heap, "heap", func(m work.Measure) float64 { return float64(m.Heap) }, formatBytes},
 	{peakHeap, "peak heap", func(m work.Measure) float64 { return float64(m.PeakHeap) }, formatBytes},
 	{peakRSS, "peak RSS", func(m work.Measure) float64 { return float64(m.PeakRSS) }, formatBytes},
+	{received, "bytes received each", func(m work.Measure) float64 { return float64(m.Received) / float64(m.Operations) }, formatBytes},
+	{latency, "median latency", func(m work.Measure) float64 { return float64(m.Median) }, formatTime},
+	{latency, "99th percentile", func(m work.Measure) float64 { return float64(m.Tail) }, formatTime},
 	{binarySize, "stripped binary", func(m work.Measure) float64 { return float64(m.Binary) }, formatBytes},
 	{modules, "modules", func(m work.Measure) float64 { return float64(m.Modules) }, func(n float64) string { return fmt.Sprint(n) }},
 }
@@ -78,7 +82,7 @@ type row struct {
 
 func (c contest) rows(ours, theirs, stripped runs) (rows []row) {
 	for part, measure := range ours[0] {
-		if measure.Name == "first half" && c.shown&heapGrowth == 0 || strings.HasSuffix(measure.Name, "copy") && c.shown&viewsOnly != 0 {
+		if measure.Name == "first half" && c.shown&heapGrowth == 0 {
 			continue
 		}
 		name := strings.TrimSuffix(c.name+": "+measure.Name, ": ")
@@ -99,8 +103,9 @@ func (r row) ratio(peer float64) string {
 	return fmt.Sprintf("%.2gx", peer/r.ours)
 }
 
-func printTable(w io.Writer, rows []row) {
-	fmt.Fprintln(w, "| work | figure | Skiff | peer | ratio | peer, managedFields stripped |\n|---|---|--:|--:|--:|--:|")
+const tableHead = "| work | figure | Skiff | peer | ratio | peer, managedFields stripped |\n|---|---|--:|--:|--:|--:|\n"
+
+func printRows(w io.Writer, rows []row) {
 	for i, r := range rows {
 		name, stripped := r.name, ""
 		if i > 0 && rows[i-1].name == name {
@@ -115,7 +120,7 @@ func printTable(w io.Writer, rows []row) {
 
 // drawChart draws Skiff's cost as a share of its peer's, for each headline row.
 func drawChart(rows []row) []byte {
-	const left, bar, pitch, top = 290, 360, 26, 44
+	const left, bar, pitch, top = 350, 360, 26, 44
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.headline })
 	var svg bytes.Buffer
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n", left+bar+200, top+pitch*len(rows)+10)

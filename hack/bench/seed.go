@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log"
 	"os"
@@ -67,9 +68,27 @@ func createPods(replicas int) func(context.Context, *rest.Client, string, int) {
 	return func(ctx context.Context, client *rest.Client, namespace string, i int) {
 		pods, wanted := corev1client.New(client).Pods(namespace), samples.Pod(i, i/replicas)
 		pod := work.Must(pods.Create(ctx, wanted, rest.CreateOptions{FieldManager: "kube-controller-manager"}))
+		if replicas > 1 {
+			disownTokenVolume(pod.ManagedFields[0].FieldsV1)
+			pod = work.Must(pods.Update(ctx, pod, rest.UpdateOptions{}))
+		}
 		pod.Status = wanted.Status
 		work.Must(pods.UpdateStatus(ctx, pod, rest.UpdateOptions{FieldManager: "kubelet"}))
 	}
+}
+
+// disownTokenVolume makes managedFields what they are in a real cluster. There,
+// admission adds the token volume later, so its random name is not in them.
+func disownTokenVolume(fields *metav1.FieldsV1) {
+	type object = map[string]any
+	var set object
+	work.Check(json.Unmarshal(work.Must(fields.MarshalJSON()), &set))
+	spec := set["f:spec"].(object)
+	delete(spec, "f:volumes")
+	for _, container := range spec["f:containers"].(object) {
+		delete(container.(object), "f:volumeMounts")
+	}
+	work.Check(fields.UnmarshalJSON(work.Must(json.Marshal(set))))
 }
 
 func createNode(ctx context.Context, client *rest.Client, _ string, i int) {

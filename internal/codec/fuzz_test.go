@@ -12,6 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubeskiff/skiff/internal/codec/pb"
+	"github.com/kubeskiff/skiff/internal/codec/share"
 )
 
 // slowQuantity matches exponents that take apimachinery minutes to round.
@@ -36,9 +37,19 @@ func FuzzProtobuf(f *testing.F) {
 		}
 		message := must(pb.Describe(kindAt(i)))
 		checkedUnknown, checkErr := message.Check(data)
-		decodedUnknown, decodeErr := message.Decode(data, zero(kindAt(i)))
+		own := zero(kindAt(i))
+		decodedUnknown, decodeErr := message.Decode(data, own)
 		require.Equal(t, checkErr == nil, decodeErr == nil, "check: %v; decode: %v", checkErr, decodeErr)
 		require.Equal(t, checkedUnknown, decodedUnknown)
+		table := &share.Table{Limit: 1 << 10}
+		for range 2 { // the second time, its parts are known
+			shared := zero(kindAt(i))
+			_, err := message.DecodeWith(data, shared, pb.Options{Builder: share.NewBuilder(table)})
+			require.Equal(t, checkErr == nil, err == nil, "check: %v; shared: %v", checkErr, err)
+			if err == nil {
+				requireSame(t, own, shared)
+			}
+		}
 		probe(Wire{Data: data, Protobuf: true})
 	})
 }

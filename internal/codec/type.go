@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeskiff/skiff/internal/codec/pb"
+	"github.com/kubeskiff/skiff/internal/codec/share"
 )
 
 // Object is a pointer to a struct with TypeMeta and ObjectMeta, or an
@@ -100,20 +101,21 @@ func (t *Type) New() Object { return reflect.New(t.goType).Interface().(Object) 
 var errNoProtobuf = errors.New("the server sent protobuf for a type that has no protobuf form")
 
 // Decode fills into, a pointer to a zero value. Nothing that it builds points
-// into w. It is for an object that has passed Check, or is never written back.
+// into w, unless that is Lasting. It is for an object that has passed Check, or
+// is never written back.
 func (t *Type) Decode(w Wire, into any) error {
 	if !w.Protobuf {
 		return t.json().decode(w.Data, into)
 	}
-	_, err := t.decodeProtobuf(w, into)
+	_, err := t.decodeProtobuf(w, into, nil)
 	return err
 }
 
-func (t *Type) decodeProtobuf(w Wire, into any) (lacks bool, _ error) {
+func (t *Type) decodeProtobuf(w Wire, into any, b *share.Builder) (lacks bool, _ error) {
 	if !t.Protobuf() {
 		return false, errNoProtobuf
 	}
-	return t.message().Decode(w.Data, into)
+	return t.message().DecodeWith(w.Data, into, pb.Options{Lasting: w.Lasting, Builder: b})
 }
 
 // Read is Decode for an object that has just arrived. If it has fields that
@@ -124,7 +126,7 @@ func (t *Type) Read(w Wire, into Object) (err error) {
 	case t.MetadataOnly(): // leaving fields out is its purpose
 		return t.Decode(w, into)
 	case w.Protobuf:
-		lacks, err = t.decodeProtobuf(w, into)
+		lacks, err = t.decodeProtobuf(w, into, nil)
 	default:
 		lacks, err = t.json().decodeNoticing(w.Data, into)
 		t.lacking.count(lacks)
@@ -143,6 +145,15 @@ func (t *Type) ReadItem(w Wire, into Object) error {
 	}
 	err := t.Decode(w, into)
 	if err == nil {
+		t.lacking.addObject(into)
+	}
+	return err
+}
+
+// ReadShared is Read for a read-only object in protobuf, whose parts b shares.
+func (t *Type) ReadShared(w Wire, into Object, b *share.Builder) error {
+	lacks, err := t.decodeProtobuf(w, into, b)
+	if lacks && err == nil && !t.MetadataOnly() {
 		t.lacking.addObject(into)
 	}
 	return err

@@ -40,6 +40,8 @@ func corrupt(cause error) error { return fmt.Errorf("%w: %w", ErrCorrupt, cause)
 type Wire struct {
 	Data     []byte
 	Protobuf bool // otherwise JSON
+	// Lasting promises that Data never changes, so that long strings may point into it.
+	Lasting bool
 }
 
 // mediaType returns which of the three encodings a Content-Type header names.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/codec/share"
 	"github.com/kubeskiff/skiff/internal/transport/sealed"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -90,6 +91,12 @@ func (e *Endpoint) Decode(w codec.Wire) (codec.Object, error) {
 func (e *Endpoint) DecodeChecked(w codec.Wire) (codec.Object, error) {
 	obj := e.Type.New()
 	return e.decoded(obj, e.Type.Decode(w, obj))
+}
+
+// DecodeShared is Decode for a read-only object in protobuf, whose parts b shares.
+func (e *Endpoint) DecodeShared(w codec.Wire, into codec.Object, b *share.Builder) error {
+	_, err := e.decoded(into, e.Type.ReadShared(w, into, b))
+	return err
 }
 
 func (e *Endpoint) decoded(obj codec.Object, err error) (codec.Object, error) {

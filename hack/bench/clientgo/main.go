@@ -1,5 +1,6 @@
 // Command clientgo is the benchmark's worker for client-go, on its best
-// settings: protobuf, no rate limit and no compression.
+// settings: protobuf, no rate limit and no compression. At a remote name it is
+// on its defaults.
 package main
 
 import (
@@ -27,6 +28,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 	gateway "sigs.k8s.io/gateway-api/pkg/client/clientset/versioned"
 	gatewayinformers "sigs.k8s.io/gateway-api/pkg/client/informers/externalversions/apis/v1"
+	gatewaylisters "sigs.k8s.io/gateway-api/pkg/client/listers/apis/v1"
 
 	"github.com/kubeskiff/skiff/hack/bench/work"
 )
@@ -34,11 +36,16 @@ import (
 func main() {
 	work.Main(func(ctx context.Context, job work.Job) []work.Measure {
 		config := &rest.Config{
-			Host: job.Server.Host, BearerToken: job.Server.Token, TLSClientConfig: rest.TLSClientConfig{CAData: job.Server.CA},
-			QPS: -1, DisableCompression: true,
+			Host: job.Server.Address(), BearerToken: job.Server.Token, Dial: job.Server.Dial, Proxy: work.NoProxy,
+			TLSClientConfig: rest.TLSClientConfig{CAData: job.Server.CA, ServerName: job.Server.Name()},
+		}
+		if !job.Server.Remote {
+			config.QPS, config.DisableCompression = -1, true
 		}
 		lib := library{dynamic: dynamic.NewForConfigOrDie(config), metadata: metadata.NewForConfigOrDie(config), gateway: gateway.NewForConfigOrDie(config)}
-		config.ContentType = runtime.ContentTypeProtobuf
+		if !job.Server.Remote {
+			config.ContentType = runtime.ContentTypeProtobuf
+		}
 		lib.typed = kubernetes.NewForConfigOrDie(config)
 		return work.Run(ctx, lib, job)
 	})
@@ -90,15 +97,25 @@ func (l library) Inform(ctx context.Context, spec work.Informer, seen func()) wo
 	if !cache.WaitFor(ctx, "", synced...) {
 		log.Fatal("the cache did not sync")
 	}
-	return &reader{inf.GetIndexer(), corev1listers.NewPodLister(inf.GetIndexer())}
+	return &reader{spec.Kind, inf.GetIndexer(), corev1listers.NewPodLister(inf.GetIndexer())}
 }
 
 type reader struct {
+	kind    work.Kind
 	indexer cache.Indexer
 	pods    corev1listers.PodLister
 }
 
 func (r *reader) Len() int { return len(r.indexer.ListKeys()) }
+
+func (r *reader) Scan() int {
+	if r.kind == work.Routes {
+		return len(work.Must(gatewaylisters.NewHTTPRouteLister(r.indexer).List(labels.Everything())))
+	}
+	return len(work.Must(r.pods.List(labels.Everything())))
+}
+
+func (r *reader) Rest() {}
 
 func (r *reader) Get(namespace, name string, own bool) *corev1.Pod {
 	pod, _ := r.pods.Pods(namespace).Get(name)

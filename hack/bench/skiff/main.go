@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +23,8 @@ import (
 func main() {
 	work.Main(func(ctx context.Context, job work.Job) []work.Measure {
 		client := work.Must(rest.NewClient(&rest.Config{
-			Host: job.Server.Host, BearerToken: job.Server.Token, TLSClientConfig: rest.TLSClientConfig{CAData: job.Server.CA},
+			Host: job.Server.Address(), BearerToken: job.Server.Token, Dial: job.Server.Dial, Proxy: work.NoProxy,
+			TLSClientConfig: rest.TLSClientConfig{CAData: job.Server.CA, ServerName: job.Server.Name()},
 		}))
 		lib := library{client, corev1client.New(client)}
 		if job.Workload == "controller" {
@@ -49,29 +51,32 @@ func (l library) unstructuredPods(namespace string) typed.Client[*unstructured.U
 
 func (l library) Inform(ctx context.Context, spec work.Informer, seen func()) work.Cache {
 	opts := informers.Options{LabelSelector: spec.Selector, DropManagedFields: spec.Strip}
-	if spec.KeepViews {
-		opts.ViewBytes = informers.UnlimitedViewBytes
-	}
 	switch spec.Kind {
 	case work.Nodes:
-		return &cache{size: subscribe(ctx, informers.Start(ctx, l.core.Nodes(), opts), spec, seen).Len}
+		return cacheOf(ctx, informers.Start(ctx, l.core.Nodes(), opts), spec, seen)
 	case work.Secrets:
-		return &cache{size: subscribe(ctx, informers.Start(ctx, l.core.Secrets(spec.Namespace), opts), spec, seen).Len}
+		return cacheOf(ctx, informers.Start(ctx, l.core.Secrets(spec.Namespace), opts), spec, seen)
 	case work.ConfigMaps:
-		return &cache{size: subscribe(ctx, informers.Start(ctx, l.core.ConfigMaps(spec.Namespace), opts), spec, seen).Len}
+		return cacheOf(ctx, informers.Start(ctx, l.core.ConfigMaps(spec.Namespace), opts), spec, seen)
 	case work.Routes:
-		return &cache{size: subscribe(ctx, informers.Start(ctx, l.routes(spec.Namespace), opts), spec, seen).Len}
+		return cacheOf(ctx, informers.Start(ctx, l.routes(spec.Namespace), opts), spec, seen)
 	case work.UnstructuredPods:
-		return &cache{size: subscribe(ctx, informers.Start(ctx, l.unstructuredPods(spec.Namespace), opts), spec, seen).Len}
+		return cacheOf(ctx, informers.Start(ctx, l.unstructuredPods(spec.Namespace), opts), spec, seen)
 	case work.PodMetadata:
-		return &cache{size: subscribe(ctx, informers.StartMetadata(ctx, l.core.Pods(spec.Namespace), opts), spec, seen).Len}
+		return cacheOf(ctx, informers.StartMetadata(ctx, l.core.Pods(spec.Namespace), opts), spec, seen)
 	}
-	pods := subscribe(ctx, informers.Start(ctx, l.core.Pods(spec.Namespace), opts), spec, seen)
-	c := cache{size: pods.Len, pods: pods}
+	inf := informers.Start(ctx, l.core.Pods(spec.Namespace), opts)
+	c := cacheOf(ctx, inf, spec, seen)
+	c.pods = work.Must(inf.Lister(ctx))
 	if spec.Indexed {
-		c.byNode = listers.NewIndex(pods, func(p *corev1.Pod) []string { return []string{p.Spec.NodeName} })
+		c.byNode = listers.NewIndex(c.pods, func(p *corev1.Pod) []string { return []string{p.Spec.NodeName} })
 	}
-	return &c
+	return c
+}
+
+func cacheOf[T typed.Object](ctx context.Context, inf *informers.Informer[T], spec work.Informer, seen func()) *cache {
+	lister := subscribe(ctx, inf, spec, seen)
+	return &cache{size: lister.Len, scan: func() int { return len(lister.View().List(labels.Everything())) }, status: inf.Status}
 }
 
 func subscribe[T typed.Object](ctx context.Context, inf *informers.Informer[T], spec work.Informer, seen func()) listers.Lister[T] {
@@ -92,12 +97,21 @@ func subscribe[T typed.Object](ctx context.Context, inf *informers.Informer[T], 
 }
 
 type cache struct {
-	size   func() int
-	pods   listers.Lister[*corev1.Pod]
-	byNode listers.Index[*corev1.Pod, string]
+	size, scan func() int
+	status     func() informers.Status
+	pods       listers.Lister[*corev1.Pod]
+	byNode     listers.Index[*corev1.Pod, string]
 }
 
 func (c *cache) Len() int { return c.size() }
+
+func (c *cache) Scan() int { return c.scan() }
+
+func (c *cache) Rest() {
+	for c.status().ViewBytes > 0 {
+		time.Sleep(time.Second)
+	}
+}
 
 func (c *cache) lister(own bool) listers.Lister[*corev1.Pod] {
 	if own {

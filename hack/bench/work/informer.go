@@ -7,6 +7,9 @@ import (
 	"log"
 	"net/http"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -15,7 +18,8 @@ import (
 func Run(ctx context.Context, lib Library, job Job) []Measure {
 	workload := map[string]func(*run) []Measure{
 		"sync": (*run).sync, "churn": (*run).churn, "relist": (*run).relist, "fill": (*run).fill, "many": (*run).many,
-		"reads": (*run).reads, "contended": (*run).contended,
+		"reads": (*run).reads, "contended": (*run).contended, "scans": (*run).scans, "rest": (*run).rest, "rescans": (*run).rescans,
+		"trickle": (*run).trickle, "latency": (*run).latency,
 		"list": (*run).list, "iterate": (*run).iterate, "watch": (*run).watch, "calls": (*run).calls, "gets": (*run).gets,
 	}[job.Workload]
 	if workload == nil {
@@ -38,6 +42,7 @@ type run struct {
 	lib     Library
 	control *http.Client
 	kept    []Cache
+	observe func() // if set, is called for each event
 
 	events, awaited atomic.Int64
 	arrived         chan struct{}
@@ -53,6 +58,9 @@ func (r *run) command(format string, args ...any) string {
 
 func (r *run) inform(spec Informer) Cache {
 	cache := r.lib.Inform(r.ctx, spec, func() {
+		if r.observe != nil {
+			r.observe()
+		}
 		if r.events.Add(1) == r.awaited.Load() {
 			r.arrived <- struct{}{}
 		}
@@ -80,8 +88,7 @@ func (r *run) change(cache Cache, verb string, events int) {
 	}
 }
 
-// flood sends updates in bursts that are short enough for Skiff not to merge
-// any, so that both libraries deliver the same events.
+// flood sends updates in bursts, so that no subscriber falls far behind.
 func (r *run) flood(cache Cache, events int) {
 	const burst = 1000
 	for ; events > 0; events -= burst {
@@ -120,6 +127,25 @@ func (r *run) fill() []Measure {
 	r.command("empty")
 	cache := r.inform(r.Informer)
 	return []Measure{r.Time("", r.Objects, func() { r.change(cache, "add", r.Objects) })}
+}
+
+func (r *run) trickle() []Measure {
+	cache := r.inform(r.Informer)
+	return []Measure{r.Time("", r.Operations, func() { r.change(cache, "update", r.Operations) })}
+}
+
+// latency times each event from the server's write to its one subscriber.
+func (r *run) latency() []Measure {
+	seen := make([]int64, 0, r.Objects+r.Operations)
+	r.observe = func() { seen = append(seen, time.Now().UnixNano()) }
+	measures := r.trickle()
+	delays := make([]time.Duration, r.Operations)
+	for i, sent := range strings.Fields(r.command("times")) {
+		delays[i] = time.Duration(seen[r.Objects+i] - Must(strconv.ParseInt(sent, 10, 64)))
+	}
+	slices.Sort(delays)
+	measures[0].Median, measures[0].Tail = delays[len(delays)/2], delays[len(delays)*99/100]
+	return measures
 }
 
 func (r *run) many() []Measure {

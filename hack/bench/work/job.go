@@ -9,7 +9,9 @@ import (
 	"encoding/json"
 	"flag"
 	"log"
+	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"runtime/pprof"
 	"time"
@@ -38,7 +40,33 @@ type Job struct {
 type Server struct {
 	Host, Token string
 	CA          []byte
+	// Remote has the workers call the server by a name that is not loopback's, and
+	// leaves client-go on its defaults. The bytes still go over loopback.
+	Remote bool
 }
+
+// Address returns the URL that a worker is given.
+func (s Server) Address() string {
+	if s.Remote {
+		return "https://cluster.test"
+	}
+	return s.Host
+}
+
+// Name returns the name in the server's certificate.
+func (s Server) Name() string { return Must(url.Parse(s.Host)).Hostname() }
+
+// Dial connects to the server, whatever address is asked for, and counts what it sends.
+func (s Server) Dial(ctx context.Context, network, _ string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, Must(url.Parse(s.Host)).Host)
+	if err != nil {
+		return nil, err
+	}
+	return countedConn{conn}, nil
+}
+
+// NoProxy keeps the environment's proxy away from a server with a remote name.
+func NoProxy(*http.Request) (*url.URL, error) { return nil, nil } //nolint:nilnil // that means no proxy
 
 // Transport returns a plain transport that trusts the server.
 func (s Server) Transport() *http.Transport {
@@ -58,8 +86,6 @@ type Informer struct {
 	Indexed bool
 	// Strip drops managedFields from the cache.
 	Strip bool
-	// KeepViews lifts Skiff's budget for decoded objects.
-	KeepViews bool
 }
 
 // Subscribers counts the handlers of all kinds.
@@ -106,6 +132,10 @@ type Calls interface {
 // could change.
 type Cache interface {
 	Len() int
+	// Scan lists every object, shared, and counts them.
+	Scan() int
+	// Rest returns once the cache has let go of what it keeps for readers.
+	Rest()
 	Get(namespace, name string, own bool) *corev1.Pod
 	Select(selector labels.Selector, own bool) []*corev1.Pod
 	OnNode(node string, own bool) []*corev1.Pod

@@ -2,9 +2,11 @@ package work
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,6 +20,10 @@ type Measure struct {
 	// Heap is what is live at the end. PeakHeap and PeakRSS are high-water marks
 	// of the process.
 	Heap, PeakHeap, PeakRSS int64
+	// Received counts the bytes from the server.
+	Received int64
+	// Median and Tail are the latency of events at the 50th and 99th percentile.
+	Median, Tail time.Duration
 	// Binary and Modules describe a built program.
 	Binary, Modules int64
 }
@@ -30,12 +36,23 @@ func NewMeter() Meter { return Meter{int64(settledHeap().HeapAlloc)} }
 
 // Time measures do, which performs so many operations.
 func (m Meter) Time(name string, operations int, do func()) Measure {
-	startCPU, start := cpuTime(), time.Now()
+	startCPU, start, startBytes := cpuTime(), time.Now(), received.Load()
 	do()
 	result := Measure{Name: name, Operations: operations, CPU: cpuTime() - startCPU, Wall: time.Since(start), PeakRSS: peakRSS()}
+	result.Received = received.Load() - startBytes
 	stats := settledHeap()
 	result.Heap, result.PeakHeap = int64(stats.HeapAlloc)-m.baseHeap, int64(stats.HeapSys)
 	return result
+}
+
+var received atomic.Int64
+
+type countedConn struct{ net.Conn }
+
+func (c countedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	received.Add(int64(n))
+	return n, err
 }
 
 func settledHeap() (stats runtime.MemStats) {

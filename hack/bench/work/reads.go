@@ -2,6 +2,7 @@ package work
 
 import (
 	"log"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -11,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// hotPods is the working set of repeated Gets. It fits Skiff's default budget.
+// hotPods is the working set of repeated Gets.
 const hotPods = 1000
 
 func (r *run) hotNames() (names []string) {
@@ -34,7 +35,7 @@ func (r *run) reads() (measures []Measure) {
 		{"selector", 1, func(_ int, own bool) int { return len(cache.Select(team, own)) }},
 		{"scan", 1, func(_ int, own bool) int { return len(cache.Select(labels.Everything(), own)) }},
 	} {
-		for _, form := range []string{"view", "copy"} {
+		for _, form := range []string{"copy", "view"} {
 			batch := func() {
 				for i := range read.batch {
 					if read.found(i, form == "copy") == 0 {
@@ -42,7 +43,8 @@ func (r *run) reads() (measures []Measure) {
 					}
 				}
 			}
-			batch() // warm
+			batch() // warm, twice so that Skiff keeps the views
+			batch()
 			debug.FreeOSMemory()
 			repeats := 0
 			measure := r.Time(read.name+" "+form, 0, func() {
@@ -55,6 +57,44 @@ func (r *run) reads() (measures []Measure) {
 		}
 	}
 	return measures
+}
+
+func (r *run) scan(cache Cache, times int) {
+	for range times {
+		Expect("scanned objects", cache.Scan(), r.Objects)
+	}
+}
+
+// scans syncs a cache and scans it Operations times.
+func (r *run) scans() []Measure {
+	return []Measure{r.Time("", r.Objects, func() { r.scan(r.inform(r.Informer), r.Operations) })}
+}
+
+// rest measures what is left once the scans have stopped.
+func (r *run) rest() []Measure {
+	r.scans()
+	return []Measure{r.Time("", r.Objects, r.kept[0].Rest)}
+}
+
+// rescans measures Operations scans of a cache that has been scanned before, then
+// as many with a hundredth of the pods updated before each, and then those updates.
+func (r *run) rescans() []Measure {
+	cache, changed := r.inform(r.Informer), max(r.Objects/100, 1)
+	r.scan(cache, 2)
+	runtime.GC()
+	quiet := r.Time("quiet", r.Operations, func() { r.scan(cache, r.Operations) })
+	changing := Measure{Name: "while pods change", Operations: r.Operations}
+	updates := r.Time("each change", r.Operations*changed, func() {
+		for range r.Operations {
+			r.flood(cache, changed)
+			start := cpuTime()
+			r.scan(cache, 1)
+			changing.CPU += cpuTime() - start
+		}
+	})
+	updates.CPU -= changing.CPU
+	changing.Heap = updates.Heap
+	return []Measure{quiet, changing, updates}
 }
 
 // contended has readers take views while every pod is being updated.

@@ -18,16 +18,43 @@ func (s *Store) Admit(meta codec.Meta, w codec.Wire, decoded codec.Object) (*Ent
 	if stored != nil && stored.Identity == meta.Identity && s.holds(stored, w) {
 		return stored, nil
 	}
-	if decoded == nil {
-		if err := s.config.Endpoint.Check(w); err != nil {
-			return nil, err
-		}
+
+	var (
+		v   *view
+		err error
+	)
+	// Where a view is needed anyway, decoding it serves as the check.
+	switch access, needed := s.needsView(stored); {
+	case decoded != nil:
+	case needed && w.Protobuf && !s.packer.leavesVerbatim(w):
+		v, err = s.decodeView(w, access)
+	case needed && !w.Protobuf:
+		decoded, err = s.config.Endpoint.Decode(w)
+	default:
+		err = s.config.Endpoint.Check(w)
+	}
+	if err != nil {
+		return nil, err
 	}
 	e := s.pack(meta, w)
 	if decoded != nil {
-		e.recent = newRecent(decoded)
+		v = s.adopt(decoded)
+	}
+	if v != nil {
+		s.remember(e, v)
 	}
 	return e, nil
+}
+
+// needsView reports whether Put will at once view the successor of stored, which
+// may be nil, and how.
+func (s *Store) needsView(stored *Entry) (access Access, needed bool) {
+	if stored != nil && stored.kept.Load() != nil {
+		return Shared, true
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return Shared | Passing, s.synced && len(s.indexes) > 0
 }
 
 // holds reports whether e and w decode to the same object. The version does not

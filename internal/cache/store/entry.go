@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/binary"
+	"sync"
 	"sync/atomic"
 	"weak"
 
@@ -20,20 +21,23 @@ type Entry struct {
 	// Terminating is set if the object has a deletionTimestamp.
 	Terminating bool
 
-	packed     []byte
-	dictionary *dictionary // nil if packed stands alone
-	verbatim   bool        // packed is not compressed
-	protobuf   bool
+	retired  bool // the entry has left the store; guarded by the keeper's lock
+	protobuf bool
+	verbatim bool // packed is not compressed
 
 	// These two are guarded by the store's lock.
 	position int32 // in its namespace
 	postings *posting
 
-	// The rest belongs to views.
-	retired bool
-	copies  atomic.Uint32
-	view    atomic.Pointer[view]
-	recent  weak.Pointer[view]
+	packed     []byte
+	dictionary *dictionary // nil if packed stands alone
+
+	// The rest concerns the entry's view.
+	kept     atomic.Pointer[view] // nil unless the keeper holds on to it
+	mu       sync.Mutex           // guards recent, and is held while that is decoded
+	recent   weak.Pointer[view]
+	viewedAt atomic.Uint32 // in Unix seconds; only reads that found no kept view count
+	copies   atomic.Uint32
 }
 
 // entryOverhead is the memory of an Entry, its strings and its place in a map.

@@ -12,7 +12,8 @@ import (
 )
 
 // An object larger than maxCompressed is nearly all payload, which would take
-// longer to compress than to receive, so it is kept as it is.
+// longer to compress than to receive, so it is kept as it is. Its decoded forms
+// then point into those bytes for their long texts.
 const maxCompressed = 256 << 10
 
 // packer makes entries.
@@ -22,6 +23,10 @@ type packer struct {
 	// shrink, and must not outlive their entries in a dictionary.
 	dictionaries *dictionaries
 	shared       sharedTexts
+}
+
+func (p *packer) leavesVerbatim(w codec.Wire) bool {
+	return len(w.Data) > maxCompressed || p.dictionaries == nil
 }
 
 // sharedTexts holds the label sets and owners that the next objects are likely
@@ -61,7 +66,7 @@ func (s *Store) pack(meta codec.Meta, w codec.Wire) *Entry {
 	*buffer = appendOwner((*buffer)[:0], meta.Owner)
 	e.Owner = Owner(p.shared.share(*buffer))
 
-	if len(w.Data) > maxCompressed || p.dictionaries == nil {
+	if p.leavesVerbatim(w) {
 		e.verbatim, e.packed = true, bytes.Clone(w.Data)
 		return e
 	}
@@ -84,7 +89,7 @@ func (e *Entry) unpack(buffer *[]byte) codec.Wire {
 	var err error
 	switch {
 	case e.verbatim:
-		return codec.Wire{Data: e.packed, Protobuf: e.protobuf}
+		return codec.Wire{Data: e.packed, Protobuf: e.protobuf, Lasting: true}
 	case e.dictionary != nil:
 		*buffer, err = e.dictionary.decoder.Decode(*buffer, e.packed)
 	default:

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/codec/share"
 	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
@@ -21,17 +23,40 @@ type Config struct {
 	Endpoint *verbs.Endpoint
 	// Namespaces are those that the store covers; none means all.
 	Namespaces []string
-	// ViewBytes is the budget for decoded objects.
+	// ViewBytes caps the memory of kept views.
 	ViewBytes int64
 }
 
 // Store holds the objects of one resource. It is safe for concurrent use, but
 // each namespace must have one writer, which calls Wake after each run of writes.
+//
+// Each version of an object is an [Entry]: its bytes, compressed, beside the little
+// metadata that selectors and ownership need. A write swaps one entry for another,
+// updates the indexes and queues the change for each subscriber, all under mu.
+// A reader takes entries under mu, and decodes them after it has let go.
+//
+// An own copy is decoded for its reader. A view is decoded once for all readers,
+// and has its equal parts in common with other views. The entry points to it
+// weakly, so it lasts while anybody uses it. When a lister reads it a second time,
+// the keeper holds on to it, and to the views of the object's later versions,
+// until the reads stop.
+//
+// Locks are taken in these orders:
+//
+//	Store.mu, keeper.mu, keeper.tableMu
+//	Store.mu, Subscription.mu
+//	Entry.mu, keeper.tableMu
+//
+// The packer's lock is taken alone. No lock is held across a function that the
+// program gave, except that Entry.mu covers the type's own decoding and DeepCopy,
+// and a read lock on mu covers a selector.
 type Store struct {
 	config        Config
 	copier        func(codec.Object) codec.Object // nil if the type has no DeepCopy
+	holdsText     bool                            // the objects are config maps
+	viewType      reflect.Type
 	packer        packer
-	views         views
+	keeper        keeper
 	subscriptions atomic.Pointer[[]*Subscription] // replaced under mu
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
@@ -57,14 +82,13 @@ func New(config Config) *Store {
 	s := &Store{
 		config:     config,
 		copier:     copierFor(config.Endpoint.Type.New()),
-		views:      views{budget: config.ViewBytes, expansion: 5},
+		viewType:   viewTypeFor(config.Endpoint.Type.New()),
+		holdsText:  config.Endpoint.Resource.GroupResource() == schema.GroupResource{Resource: "configmaps"},
 		namespaces: map[string]namespaceEntries{},
 		faults:     map[types.NamespacedName]Fault{},
 	}
 	s.subscriptions.Store(new([]*Subscription))
-	if config.Endpoint.Type.Unstructured() {
-		s.views.expansion = 14
-	}
+	s.keeper.limit, s.keeper.rootSize = config.ViewBytes, int64(share.Allocation(int(s.viewType.Size()))+viewOverhead)
 	if config.Endpoint.Resource.GroupResource() != (schema.GroupResource{Resource: "secrets"}) {
 		s.packer.dictionaries = &dictionaries{}
 	}
@@ -163,7 +187,7 @@ type Stats struct {
 func (s *Store) Stats() Stats {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	stats := Stats{Synced: s.synced, Objects: s.objects, Bytes: s.entryBytes + s.sampleBytes, ViewBytes: s.views.held.Load()}
+	stats := Stats{Synced: s.synced, Objects: s.objects, Bytes: s.entryBytes + s.sampleBytes, ViewBytes: s.keeper.bytes()}
 	stats.Faults = slices.SortedFunc(maps.Keys(s.faults), func(a, b types.NamespacedName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})

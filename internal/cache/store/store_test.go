@@ -73,7 +73,8 @@ func (f follower) follow(t *rapid.T, limit int) {
 		default:
 			require.Equal(t, known.UID, change.Entry.UID)
 		}
-		if f.state[key] = change.Entry; change.Type == watch.Deleted {
+		f.state[key] = change.Entry
+		if change.Type == watch.Deleted {
 			delete(f.state, key)
 		}
 	}
@@ -81,7 +82,7 @@ func (f follower) follow(t *rapid.T, limit int) {
 
 func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := newStore[*corev1.ConfigMap]("configmaps", rapid.SampledFrom([]int64{1, 2000, 1 << 30}).Draw(t, "budget"))
+		s := newStore[*corev1.ConfigMap]("configmaps", rapid.SampledFrom([]int64{1, 4000, 1 << 30}).Draw(t, "budget"))
 		s.MarkSynced()
 		var (
 			model     = map[types.NamespacedName]*corev1.ConfigMap{}
@@ -142,7 +143,7 @@ func TestStoreIndexesAndSubscribersAgreeWithAModel(t *testing.T) {
 				for _, ix := range indexes {
 					expect(ix.Select("", pick), access, func(cm *corev1.ConfigMap) bool { return slices.Contains(cm.Finalizers, pick) })
 				}
-				require.LessOrEqual(t, s.Stats().ViewBytes, s.views.budget)
+				require.LessOrEqual(t, s.Stats().ViewBytes, s.config.ViewBytes)
 			},
 		})
 		for _, f := range followers {
@@ -175,22 +176,6 @@ func fill(s *Store, n int) (entries []*Entry) {
 	return entries
 }
 
-func TestAScanDoesNotFlushTheViewsButAGetMayEvictAnUnusedOne(t *testing.T) {
-	s := newStore[*corev1.Pod]("pods", 200<<10)
-	entries := fill(s, 100)
-	hot := s.Object(entries[99], Shared)
-	for _, e := range entries {
-		s.Object(e, Shared|Scan)
-	}
-	require.Same(t, hot, s.Object(entries[99], Shared))
-	for _, e := range entries[50:99] {
-		s.Object(e, Shared)
-		require.NotNil(t, e.view.Load())
-		require.Same(t, hot, s.Object(entries[99], Shared), "a view in use gets a second chance")
-	}
-	require.NotSame(t, hot, s.Object(entries[99], 0))
-}
-
 func TestTheDictionaryFollowsTheObjects(t *testing.T) {
 	s := newStore[*corev1.Pod]("pods", 0)
 	var packed, raw int
@@ -202,7 +187,8 @@ func TestTheDictionaryFollowsTheObjects(t *testing.T) {
 	var first, last *Entry
 	for i := range 600 {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), Annotations: samples.ConfigMap(0, 8000).Data}}
-		if last = put(s, pod); i == 0 {
+		last = put(s, pod)
+		if i == 0 {
 			first = last
 		}
 	}

@@ -3,84 +3,212 @@ package store
 import (
 	"fmt"
 	"reflect"
-	"sync"
 	"sync/atomic"
 	"weak"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/codec/share"
 )
 
 // Access says how a reader wants an object.
 type Access uint8
 
 const (
-	// Shared gives a read-only object that other readers may hold too. Without
-	// it, the object is the reader's own.
+	// Shared gives a view: a read-only object that other readers may hold too.
+	// Without it, the object is the reader's own.
 	Shared Access = 1 << iota
-	// Scan marks a read of many objects, which may use spare room in the budget
-	// for views but never evicts one.
+	// Scan marks a read of many objects. Under a cap it may use spare room, but
+	// never evicts a view.
 	Scan
-	// Passing marks a read that is unlikely to be repeated, such as of an event.
-	// It keeps no view.
+	// Passing marks a read that the store itself brought about, for an event or an
+	// index. It says nothing of what the program will read, so it keeps no view.
 	Passing
 )
 
-// freeCopies is how often a version can be copied without keeping a view. A
-// controller reads most versions once or twice.
+// freeCopies is how often a version can be copied without keeping a view to copy
+// from. A controller reads most versions once or twice.
 const freeCopies = 2
 
-// Viewed returns the entry's shared object if that is decoded already, or nil.
-// It is a scan's short cut past Object, and does not count as a use.
-func (e *Entry) Viewed() codec.Object {
-	if v := e.view.Load(); v != nil {
-		return v.object
+// view is an entry's object, decoded. The two are one allocation, so the entry's
+// weak pointer finds the view for as long as anybody holds the object.
+type view struct {
+	object  codec.Object
+	idle    atomic.Int32 // sweeps since it was last read
+	slot    int32        // in the keeper's ring
+	charges share.Charges
+	// unshared is set on an object from JSON until it is first handed out as a
+	// view. The entry's lock guards it.
+	unshared bool
+}
+
+// viewOverhead is the usual memory of a view's charges and its place in the ring.
+const viewOverhead = 160
+
+// viewTypeFor returns the struct that holds a view and an object like sample.
+func viewTypeFor(sample codec.Object) reflect.Type {
+	return reflect.StructOf([]reflect.StructField{
+		{Name: "View", Type: reflect.TypeFor[view]()},
+		{Name: "Object", Type: reflect.TypeOf(sample).Elem()},
+	})
+}
+
+// newView returns a view of a zero object.
+func (s *Store) newView() *view {
+	both := reflect.New(s.viewType).Elem()
+	v := both.Field(0).Addr().Interface().(*view)
+	v.object = both.Field(1).Addr().Interface().(codec.Object)
+	return v
+}
+
+// adopt returns a view that takes over a decoded object's content.
+func (s *Store) adopt(obj codec.Object) *view {
+	v := s.newView()
+	reflect.ValueOf(v.object).Elem().Set(reflect.ValueOf(obj).Elem())
+	v.unshared = true
+	return v
+}
+
+func (v *view) touch() {
+	if v.idle.Load() != 0 {
+		v.idle.Store(0)
 	}
-	return nil
+}
+
+// Kept returns the entry's view if the store keeps one, or nil. It is a short
+// cut past Object for a lister, and counts as a read.
+func (e *Entry) Kept() codec.Object {
+	v := e.kept.Load()
+	if v == nil || checkingViews {
+		return nil
+	}
+	v.touch()
+	return v.object
 }
 
 // Object returns an entry's object.
 func (s *Store) Object(e *Entry, access Access) codec.Object {
-	v := e.view.Load()
-	if v != nil && !v.used.Load() {
-		v.used.Store(true)
-	}
-	if access&Shared != 0 {
-		if v == nil {
-			v = s.newView(e, access)
+	v := e.kept.Load()
+	switch {
+	case v != nil && access&Passing == 0:
+		v.touch()
+	case v != nil:
+	case access&Shared == 0 && !s.earnsView(e, access):
+		return s.copyOf(e)
+	default:
+		v = s.viewOf(e, access)
+		if access&Passing == 0 && (access&Shared == 0 || e.viewedAgain()) {
+			s.keeper.keep(e, v, access&Scan == 0)
 		}
-		return v.object
 	}
 
-	// An object that keeps being asked for earns a view to copy from.
-	if v == nil && s.copiesFaster(e) && s.copier != nil && access&Passing == 0 && e.copies.Add(1) > freeCopies && s.views.admits(e, access) {
-		v = s.newView(e, access)
+	if checkingViews {
+		s.checkView(e, v)
 	}
-	if v != nil && s.copier != nil {
-		return s.copier(v.object)
+	switch {
+	case access&Shared != 0:
+		return v.object
+	case s.copier == nil:
+		return s.decode(e)
+	}
+	return s.copier(v.object)
+}
+
+// earnsView counts a copy, and reports whether the entry keeps being copied and
+// would be several times quicker to copy from a view. That holds for JSON, and
+// for a config map of long texts, which a copy shares.
+func (s *Store) earnsView(e *Entry, access Access) bool {
+	quicker := !e.protobuf || s.holdsText && !e.verbatim && e.wireSize() > 32<<10
+	return quicker && s.copier != nil && access&Passing == 0 && e.copies.Add(1) > freeCopies && s.keeper.mayFit(e, access&Scan == 0)
+}
+
+// copyOf returns an own copy of an entry that has no kept view.
+func (s *Store) copyOf(e *Entry) codec.Object {
+	if !e.protobuf && s.copier != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if v := e.recent.Value(); v != nil {
+			return s.copier(v.object)
+		}
 	}
 	return s.decode(e)
 }
 
-// copiesFaster reports whether copying the object beats decoding it several times
-// over. In protobuf that takes long text, which a copy shares.
-func (s *Store) copiesFaster(e *Entry) bool {
-	return !e.protobuf
+// viewOf returns the entry's view, which it decodes unless it is still in memory.
+// Readers that come together wait for one decode.
+func (s *Store) viewOf(e *Entry, access Access) *view {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	v := e.recent.Value()
+	if v == nil {
+		buffer := scratch.Get().(*[]byte)
+		defer scratch.Put(buffer)
+		var err error
+		v, err = s.decodeView(e.unpack(buffer), access)
+		mustDecode(e, err)
+		s.remember(e, v)
+	}
+	if v.unshared {
+		v.charges, _ = s.sharing(e.verbatim, access, func(b *share.Builder) error {
+			b.Share(v.object)
+			return nil
+		})
+		v.unshared = false
+	}
+	return v
+}
+
+// remember lets readers of e find v until it is collected. The caller holds e's
+// lock, or has not published e yet.
+func (s *Store) remember(e *Entry, v *view) {
+	e.recent = weak.Make(v)
+	if checkingViews {
+		s.watchView(e, v)
+	}
+}
+
+func (s *Store) decodeView(w codec.Wire, access Access) (v *view, err error) {
+	if !w.Protobuf {
+		obj, err := s.config.Endpoint.DecodeChecked(w)
+		if err != nil {
+			return nil, err
+		}
+		return s.adopt(obj), nil
+	}
+	w.Lasting = w.Lasting && !checkingViews // or a change to the view would change the entry too
+	v = s.newView()
+	v.charges, err = s.sharing(s.packer.leavesVerbatim(w), access, func(b *share.Builder) error {
+		return s.config.Endpoint.DecodeShared(w, v.object, b)
+	})
+	return v, err
+}
+
+// sharing runs build with the store's table of parts. A verbatim object stays out
+// of that, being either a secret or so large that no part may outlive it.
+func (s *Store) sharing(verbatim bool, access Access, build func(*share.Builder) error) (share.Charges, error) {
+	var table *share.Table
+	if !verbatim && !checkingViews { // a changed view should be the one that is blamed
+		table = s.keeper.borrowTable(access&Passing != 0)
+		defer s.keeper.returnTable(table)
+	}
+	b := share.NewBuilder(table)
+	err := build(b)
+	return b.Charges(), err
 }
 
 func (s *Store) decode(e *Entry) codec.Object {
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
-	return s.decodeWire(e, e.unpack(buffer))
+	obj, err := s.config.Endpoint.DecodeChecked(e.unpack(buffer))
+	mustDecode(e, err)
+	return obj
 }
 
-func (s *Store) decodeWire(e *Entry, w codec.Wire) codec.Object {
-	obj, err := s.config.Endpoint.DecodeChecked(w)
+func mustDecode(e *Entry, err error) {
 	if err != nil {
 		panic(fmt.Sprintf("store: %s was checked, yet does not decode: %v", e.Key(), err))
 	}
-	return obj
 }
 
 // copierFor returns a function that copies objects like sample, or nil. A
@@ -90,89 +218,4 @@ func copierFor(sample codec.Object) func(codec.Object) codec.Object {
 		return nil
 	}
 	return func(obj codec.Object) codec.Object { return obj.(runtime.Object).DeepCopyObject().(codec.Object) }
-}
-
-func (s *Store) newView(e *Entry, access Access) *view {
-	v := &view{entry: e, size: s.views.sizeOf(e)}
-	if recent := e.recent.Value(); recent != nil {
-		v.object = recent.object
-	} else {
-		v.object = s.decode(e)
-	}
-	if access&Passing == 0 && s.views.admits(e, access) {
-		s.views.keep(v)
-	}
-	return v
-}
-
-func newRecent(obj codec.Object) weak.Pointer[view] { return weak.Make(&view{object: obj}) }
-
-// view is a decoded object that stays beside its entry.
-type view struct {
-	object codec.Object
-	entry  *Entry
-	size   int64
-	used   atomic.Bool // since the hand last passed
-	slot   int         // in the ring
-}
-
-// views keeps the decoded objects within a budget, evicting by second chance.
-type views struct {
-	budget    int64
-	expansion int64 // decoded size over wire size, in halves
-	held      atomic.Int64
-
-	mu   sync.Mutex // guards the rest, view.slot and Entry.retired
-	ring []*view
-	hand int
-}
-
-func (vs *views) sizeOf(e *Entry) int64 { return int64(e.wireSize())*vs.expansion/2 + 512 }
-
-func (vs *views) admits(e *Entry, access Access) bool {
-	room := vs.budget
-	if access&Scan != 0 {
-		room -= vs.held.Load()
-	}
-	return vs.sizeOf(e) <= room
-}
-
-func (vs *views) keep(v *view) {
-	vs.mu.Lock()
-	defer vs.mu.Unlock()
-	if !v.entry.retired && v.entry.view.Load() == nil && vs.makeRoom(v.size) {
-		v.slot, vs.ring = len(vs.ring), append(vs.ring, v)
-		vs.held.Add(v.size)
-		v.entry.view.Store(v)
-	}
-}
-
-// makeRoom evicts views until size fits.
-func (vs *views) makeRoom(size int64) bool {
-	for ; vs.held.Load() > vs.budget-size; vs.hand++ {
-		if len(vs.ring) == 0 {
-			return false
-		}
-		vs.hand %= len(vs.ring)
-		if candidate := vs.ring[vs.hand]; !candidate.used.Swap(false) {
-			vs.remove(candidate)
-		}
-	}
-	return true
-}
-
-// retire frees the view of an entry that has left the store.
-func (vs *views) retire(e *Entry) {
-	vs.mu.Lock()
-	defer vs.mu.Unlock()
-	e.retired = true
-	if v := e.view.Load(); v != nil {
-		vs.remove(v)
-	}
-}
-
-func (vs *views) remove(v *view) {
-	swapOut(&vs.ring, v.slot).slot = v.slot
-	v.entry.view.Store(nil)
-	vs.held.Add(-v.size)
 }

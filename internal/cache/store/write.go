@@ -2,6 +2,7 @@ package store
 
 import (
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -13,6 +14,7 @@ import (
 // Put makes e the latest version of its object. Any entry but the stored one
 // is a change.
 func (s *Store) Put(e *Entry) {
+	v := s.inherit(e)
 	insertions := s.lockWithIndexKeys(e)
 	defer s.mu.Unlock()
 
@@ -34,6 +36,9 @@ func (s *Store) Put(e *Entry) {
 	} else {
 		old = s.unhide(e.Key())
 	}
+	if v != nil {
+		s.keeper.keep(e, v, false)
+	}
 	s.publishPut(e, old)
 }
 
@@ -48,6 +53,32 @@ func (s *Store) publishPut(e, old *Entry) {
 	default:
 		s.publish(Change{Type: watch.Modified, Entry: e, Old: old})
 	}
+}
+
+// inherit gives e the record of how its object has been read, so that a change
+// costs the next scan nothing. For a new object, any other in its namespace stands
+// in. It returns the view to keep for e, or nil.
+func (s *Store) inherit(e *Entry) *view {
+	s.mu.RLock()
+	others := s.namespaces[e.Namespace]
+	model := others.byName[e.Name]
+	if model == nil && len(others.entries) > 0 {
+		model = others.entries[rand.IntN(len(others.entries))]
+	}
+	s.mu.RUnlock()
+	if model == nil || model == e {
+		return nil
+	}
+	kept := model.kept.Load()
+	if kept == nil {
+		if model.Name == e.Name {
+			e.viewedAt.Store(model.viewedAt.Load())
+		}
+		return nil
+	}
+	idle, v := kept.idle.Load(), s.viewOf(e, Shared)
+	v.idle.Store(idle)
+	return v
 }
 
 // lockWithIndexKeys takes the write lock, having first asked each index for
@@ -161,13 +192,14 @@ func (s *Store) Replace(namespace string, snapshot Snapshot) {
 
 func (s *Store) release(e *Entry) {
 	s.count(e, -1)
-	s.views.retire(e)
+	s.keeper.retire(e)
 	e.unindex()
 }
 
 // count adds an entry to the totals, or with a sign of -1 takes it off.
 func (s *Store) count(e *Entry, sign int) {
 	s.objects += sign
+	s.keeper.objects.Store(int64(s.objects))
 	s.entryBytes += int64(sign) * e.size()
 	d := e.dictionary
 	if d == nil {

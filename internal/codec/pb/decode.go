@@ -24,27 +24,37 @@ var errDepth = errors.New("protobuf message is nested too deeply")
 // Decode fills the struct that into points to, which must be of the described
 // type. It reports whether data held a field that the type lacks.
 func (m *Message) Decode(data []byte, into any) (unknown bool, err error) {
+	return m.DecodeWith(data, into, Options{})
+}
+
+// DecodeWith is Decode for a value that may share memory with others.
+func (m *Message) DecodeWith(data []byte, into any, opts Options) (unknown bool, err error) {
 	target := reflect.ValueOf(into)
 	if target.Kind() != reflect.Pointer || target.IsNil() || target.Type().Elem() != m.goType {
 		return false, fmt.Errorf("cannot decode a %s into a %T", m.goType, into)
 	}
-	return m.run(data, target.UnsafePointer())
+	if opts.Builder != nil {
+		return m.decodeShared(data, target, opts)
+	}
+	return m.run(data, target.UnsafePointer(), opts)
 }
 
 // Check reports what Decode would, without building anything.
-func (m *Message) Check(data []byte) (unknown bool, err error) { return m.run(data, nil) }
+func (m *Message) Check(data []byte) (unknown bool, err error) { return m.run(data, nil, Options{}) }
 
-func (m *Message) run(data []byte, p unsafe.Pointer) (unknown bool, err error) {
+func (m *Message) run(data []byte, p unsafe.Pointer, opts Options) (unknown bool, err error) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	d.unknown, d.depth = false, 0
+	d.Options, d.unknown, d.depth = opts, false, 0
 	err = d.message(m, data, p)
+	d.Options = Options{}
 	return d.unknown, err
 }
 
 // decoder walks a message. Wherever it is given a nil pointer it only checks,
 // so checking and decoding cannot come to disagree.
 type decoder struct {
+	Options
 	unknown     bool
 	depth       int
 	texts       intern.Table
@@ -62,7 +72,8 @@ type decoder struct {
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 func (d *decoder) message(m *Message, b []byte, p unsafe.Pointer) (err error) {
-	if d.depth++; d.depth > maxDepth {
+	d.depth++
+	if d.depth > maxDepth {
 		return errDepth
 	}
 	for len(b) > 0 {
@@ -72,25 +83,29 @@ func (d *decoder) message(m *Message, b []byte, p unsafe.Pointer) (err error) {
 				return err
 			}
 		}
-		data := b[start:end]
-		b = b[end:]
+		data, rest := b[start:end], b[end:]
 
-		switch f := m.lookup(tag); {
+		f := m.lookup(tag)
+		switch {
 		case f == nil:
 			d.unknown = true
 		case tag != f.tag:
-			if err = d.packed(f, tag, data, p); err != nil {
-				return fmt.Errorf("%s: %w", f.name, err)
-			}
+			err = d.packed(f, tag, data, p)
 		case p == nil && f.kind < kindMessage:
 			// Any payload is a valid number, string or byte slice.
 		case p != nil && f.kind == kindString && f.shape == single:
-			*(*string)(unsafe.Add(p, f.offset)) = d.texts.String(data)
-		default:
-			if err = d.field(f, data, b, p); err != nil {
-				return fmt.Errorf("%s: %w", f.name, err)
+			if len(data) > 0 || len(*(*string)(unsafe.Add(p, f.offset))) > 0 { // most are empty
+				*(*string)(unsafe.Add(p, f.offset)) = d.text(data)
 			}
+		case p != nil && d.Builder != nil && f.shape != single && f.shape != retired:
+			rest, err = d.part(f, b, end, p)
+		default:
+			err = d.field(f, data, rest, p)
 		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+		b = rest
 	}
 	d.depth--
 	return nil
@@ -113,7 +128,8 @@ func (d *decoder) field(f *field, data, rest []byte, p unsafe.Pointer) error {
 	case repeated:
 		slice := (*sliceHeader)(p)
 		if slice.len == slice.cap {
-			f.valueAt(p).Grow(1 + runLength(f.tag, rest))
+			more, _ := measureRun(f.tag, rest)
+			f.valueAt(p).Grow(1 + more)
 		}
 		p = unsafe.Add(slice.data, uintptr(slice.len)*f.size)
 		slice.len++
@@ -130,6 +146,9 @@ func (d *decoder) field(f *field, data, rest []byte, p unsafe.Pointer) error {
 func (d *decoder) packed(f *field, tag uint64, data []byte, p unsafe.Pointer) error {
 	if f.shape != repeated || f.kind > kindInt64 || tag&7 != wireBytes {
 		return errWireType
+	}
+	if d.Builder != nil {
+		return errScattered
 	}
 	for len(data) > 0 {
 		_, n := binary.Uvarint(data)
@@ -162,6 +181,7 @@ func (d *decoder) value(v *value, data []byte, p unsafe.Pointer) error {
 	case kindMicroTime:
 		return cmp.Or((*metav1.MicroTime)(p), &d.microTime).Unmarshal(data)
 	case kindFields:
+		d.spend(len(data))
 		return cmp.Or((*metav1.FieldsV1)(p), &d.fields).Unmarshal(data)
 	}
 	if p == nil {
@@ -169,9 +189,9 @@ func (d *decoder) value(v *value, data []byte, p unsafe.Pointer) error {
 	}
 	switch v.kind {
 	case kindString:
-		*(*string)(p) = d.texts.String(data)
+		*(*string)(p) = d.text(data)
 	case kindBytes:
-		*(*[]byte)(p) = append([]byte{}, data...)
+		*(*[]byte)(p) = d.bytes(data)
 	case kindBool:
 		*(*bool)(p) = varint(data) != 0
 	case kindInt32:
@@ -197,7 +217,8 @@ func (d *decoder) time(v *value, data []byte, into *metav1.Time) error {
 // and resource lists, avoid reflection.
 func (d *decoder) entry(f *field, data, rest []byte, p unsafe.Pointer) error {
 	if *(*unsafe.Pointer)(p) == nil {
-		f.valueAt(p).Set(reflect.MakeMapWithSize(f.goType, 1+runLength(f.tag, rest)))
+		more, _ := measureRun(f.tag, rest)
+		f.valueAt(p).Set(reflect.MakeMapWithSize(f.goType, 1+more))
 	}
 	switch f.message.fields[2].kind {
 	case kindString:
@@ -223,16 +244,16 @@ func (d *decoder) entry(f *field, data, rest []byte, p unsafe.Pointer) error {
 	return err
 }
 
-// runLength counts the fields with the given tag that b starts with.
-func runLength(tag uint64, b []byte) (n int) {
-	for len(b) > 0 && b[0]&0x7f == byte(tag&0x7f) {
-		field, rest, err := Cut(b)
+// measureRun counts the fields with the given tag that b starts with, and their bytes.
+func measureRun(tag uint64, b []byte) (count, size int) {
+	for size < len(b) && b[size]&0x7f == byte(tag&0x7f) {
+		field, rest, err := Cut(b[size:])
 		if err != nil || field.Tag != tag {
 			break
 		}
-		n, b = n+1, rest
+		count, size = count+1, len(b)-len(rest)
 	}
-	return n
+	return count, size
 }
 
 func varint(data []byte) uint64 {

@@ -10,5 +10,8 @@
 //     the collector knows every pointer.
 //   - A value is written through a type of identical layout, such as string
 //     for a named string type, so write barriers are kept.
-//   - Nothing that is decoded points into the input.
+//   - Nothing that is decoded points into the input, unless Options.Lasting
+//     promises that the input never changes.
+//   - A shared part is found by a key that includes its Go type, and nothing
+//     writes to it once it is in a table.
 package pb

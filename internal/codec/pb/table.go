@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeskiff/skiff/internal/codec/share"
 )
 
 // Message describes how a Go struct lies on the wire.
@@ -25,7 +27,9 @@ type field struct {
 	offset uintptr
 	name   string
 	goType reflect.Type
-	zero   any // a nil pointer to goType; see valueAt
+	zero   any    // a nil pointer to goType; see valueAt
+	shared bool   // read-only objects may have the value in common
+	salt   uint64 // stands for goType
 }
 
 type shape uint8
@@ -130,6 +134,8 @@ func (m *Message) add(number int, member reflect.StructField) (err error) {
 	if f.shape == repeated || f.shape == mapped {
 		f.zero = reflect.Zero(reflect.PointerTo(f.goType)).Interface()
 	}
+	// A pointer to a number costs less to make than to look up.
+	f.shared, f.salt = !share.Own(f.name) && (f.shape != optional || f.kind > kindInt64), share.Salt(f.goType)
 	f.tag = BytesTag(number)
 	if f.kind <= kindInt64 {
 		f.tag = uint64(number)<<3 | wireVarint

@@ -1,0 +1,89 @@
+package share
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// Builder follows the making of one object: it finds and records the object's
+// parts, and collects its charges.
+type Builder struct {
+	table   *Table // nil to share nothing
+	charges Charges
+	credit  int // bytes until the next charge
+}
+
+// NewBuilder starts an object. With a nil table it shares nothing, and only counts.
+func NewBuilder(table *Table) *Builder {
+	return &Builder{table: table, charges: make(Charges, 0, 8), credit: rand.IntN(chargeSize)}
+}
+
+// Charges returns those of the object so far.
+func (b *Builder) Charges() Charges { return b.charges }
+
+// Spend notes memory that has been allocated for the object.
+func (b *Builder) Spend(bytes int) {
+	b.credit -= bytes
+	if b.credit < 0 {
+		b.charge()
+	}
+}
+
+func (b *Builder) charge() {
+	bytes := (chargeSize - 1 - b.credit) / chargeSize * chargeSize
+	b.credit += bytes
+	b.charges = append(b.charges, &charge{bytes: int32(bytes)})
+	if b.table != nil {
+		b.table.added += int64(bytes)
+	}
+}
+
+// Mark is the point at which the making of a part began.
+type Mark int
+
+// Mark begins a part.
+func (b *Builder) Mark() Mark { return Mark(len(b.charges)) }
+
+// Discard forgets what has been spent since a mark.
+func (b *Builder) Discard(since Mark) {
+	if since < b.Mark() {
+		b.charges = slices.Clip(b.charges[:since]) // parts in the table may point to the rest
+	}
+}
+
+// Reuse returns a known part, which takes the place of whatever has been made
+// since the mark, or nil. The result is valid until the next Add.
+func (b *Builder) Reuse(key Key, since Mark) *Part {
+	if b.table == nil {
+		return nil
+	}
+	part := b.table.find(key)
+	if part != nil {
+		b.Discard(since)
+		b.charges = append(b.charges, part.charges...)
+	}
+	return part
+}
+
+// Add records the part that has been made since the mark. It must never change again.
+func (b *Builder) Add(key Key, since Mark, part Part) {
+	if b.table == nil {
+		return
+	}
+	if since < b.Mark() {
+		part.charges = b.charges[since:]
+	}
+	b.table.add(key, part)
+}
+
+// Own reports whether a field, by its Go or JSON name, stays each object's own.
+// These are the containers that careless code changes most, and the way to them,
+// so that such a slip spoils one object and not all of its replicas.
+func Own(name string) bool {
+	switch name {
+	case "Labels", "Annotations", "Finalizers", "Conditions", "Data", "Status",
+		"labels", "annotations", "finalizers", "conditions", "data", "status", "metadata":
+		return true
+	}
+	return false
+}
