@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/informers"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -31,7 +31,7 @@ func RemoveFinalizer[T typed.Object](ctx context.Context, client informers.Sourc
 	if len(others) == len(obj.GetFinalizers()) {
 		return nil
 	}
-	if _, err := setFinalizers(ctx, client, obj, others); !apierrors.IsNotFound(err) {
+	if _, err := setFinalizers(ctx, client, obj, others); !failure.NotFound(err) {
 		return err
 	}
 	return nil

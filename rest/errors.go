@@ -69,7 +69,9 @@ func replyError(req *http.Request, resp *http.Response, data []byte) error {
 	authorization := resp.Request.Header.Get("Authorization")
 	status, isStatus := decodeStatus(resp, data)
 	if !isStatus {
-		status = apierrors.NewGenericServerResponse(resp.StatusCode, req.Method, schema.GroupResource{}, "", "", 0, true).ErrStatus
+		// Gateways written in Go have the same text for a 404 as the server's router.
+		fromRouter := resp.StatusCode == http.StatusNotFound && isUnknownGroup(data) && fromAPIServer(resp)
+		status = apierrors.NewGenericServerResponse(resp.StatusCode, req.Method, schema.GroupResource{}, "", "", 0, !fromRouter).ErrStatus
 		// A proxy's page may quote the request.
 		if confidential && len(data) > 0 && req.ContentLength > 0 && !bytes.HasPrefix(data, []byte(filterFailure)) {
 			data = []byte(redacted)
@@ -92,7 +94,7 @@ func replyError(req *http.Request, resp *http.Response, data []byte) error {
 		return failure.WithStatus(fmt.Errorf("%w; the credentials are missing, expired or for another cluster", err))
 	case resp.StatusCode != http.StatusNotFound:
 		return err
-	case !isStatus && strings.TrimSpace(string(data)) != unknownGroup:
+	case !isStatus && !isUnknownGroup(data):
 		return failure.WithStatus(fmt.Errorf("%w (%w)", ErrNotServed, err))
 	case !isStatus, !namesObject(err) && strings.HasPrefix(status.Message, unknownResource):
 		return failure.WithStatus(notServed(req.URL.Path, err))
@@ -105,6 +107,12 @@ const (
 	unknownGroup    = "404 page not found"
 	unknownResource = "the server could not find the requested resource"
 )
+
+func isUnknownGroup(data []byte) bool { return string(bytes.TrimSpace(data)) == unknownGroup }
+
+func fromAPIServer(resp *http.Response) bool {
+	return resp.Header.Get("Audit-Id") != "" || passedAuthentication(resp)
+}
 
 func notServed(path string, refusal error) error {
 	var advice string

@@ -35,6 +35,7 @@ func TestAMissingObjectIsToldFromAMissingResource(t *testing.T) {
 				require.ErrorIs(t, err, rest.ErrNotServed, encoding)
 				require.ErrorContains(t, err, "is its CRD installed?")
 				require.True(t, apierrors.IsNotFound(err))
+				require.False(t, apierrors.IsUnexpectedServerError(err), "it is the server's own word")
 			}
 		}
 	})

@@ -37,7 +37,8 @@ func (t sendOnce) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err == nil || resends == maxResends || !isUnprocessed(err) {
 			return resp, err
 		}
-		if body, err = req.GetBody(); err != nil {
+		body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}

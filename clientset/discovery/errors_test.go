@@ -62,3 +62,12 @@ func TestAGateways404IsNoVerdictOnAKind(t *testing.T) {
 	require.ErrorAs(t, err, &unavailable)
 	require.False(t, meta.IsNoMatchError(err))
 }
+
+func TestAGatewayThatHidesDiscoveryIsNoVerdictOnAKind(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	_, err := discovery.New(clustertest.ClientFor(t, &rest.Config{Host: server.URL})).ResourceFor(t.Context(), "deployments.apps")
+	require.ErrorContains(t, err, "is this an API server?")
+	require.NotErrorIs(t, err, rest.ErrNotServed)
+	require.False(t, meta.IsNoMatchError(err))
+}

@@ -3,6 +3,7 @@ package discovery
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeskiff/skiff/rest"
 )
 
 const (
@@ -79,6 +82,11 @@ func (c *Client) groups(ctx context.Context, accept string) (survey, error) {
 		return nil, err
 	}
 	named, err := c.root(ctx, "/apis", accept)
+	if errors.Is(err, rest.ErrNotServed) {
+		// It must not pass for the verdict on a kind.
+		refusal, _ := errors.AsType[*apierrors.StatusError](err)
+		return nil, explainGet("/apis", fmt.Errorf("%w; is this an API server?", refusal))
+	}
 	if err != nil {
 		return nil, err
 	}

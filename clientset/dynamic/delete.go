@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -52,7 +52,7 @@ func (c *Client) delete(ctx context.Context, r *Result, opts DeleteOptions) (err
 		})
 	}
 	switch {
-	case apierrors.IsNotFound(err):
+	case failure.NotFound(err):
 		r.Outcome = Absent
 		return nil
 	case err != nil:

@@ -130,7 +130,7 @@ func (f *feed) Report(err error) {
 
 // isAbsence reports whether a list's error means that the resource is not there
 // for this client.
-func isAbsence(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
+func isAbsence(err error) bool { return failure.Unserved(err) || failure.Forbidden(err) }
 
 // isFatal reports whether a failure shows that the cache was never going to work.
 func (f *feed) isFatal(err error) bool {

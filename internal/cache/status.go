@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kubeskiff/skiff/internal/cache/store"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
 // Status describes a cache at one moment, in the words of informers.Status.
@@ -69,7 +68,7 @@ func (c *Cache) Missing() bool {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.unsynced > 0 || apierrors.IsNotFound(c.refusal())
+	return c.unsynced > 0 || failure.Unserved(c.refusal())
 }
 
 // Withholds reports whether a partial cache lacks a namespace that it is to cover.

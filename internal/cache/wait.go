@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/internal/transport/ledger"
 	"github.com/kubeskiff/skiff/internal/verbs"
 )
@@ -134,7 +133,7 @@ func (c *Cache) Served(ctx context.Context) (bool, error) {
 	})
 	refusal := c.refusal()
 	switch {
-	case apierrors.IsNotFound(refusal) || apierrors.IsForbidden(refusal):
+	case failure.Unserved(refusal) || failure.Forbidden(refusal):
 		return false, nil
 	case err != nil && c.Stopped():
 		return false, err

@@ -21,7 +21,8 @@ func archiveOf(t require.TestingT, headers ...tar.Header) *bytes.Buffer {
 	var buf bytes.Buffer
 	w := tar.NewWriter(&buf)
 	for _, h := range headers {
-		if h.Mode = 0o4755; h.Typeflag == tar.TypeReg {
+		h.Mode = 0o4755
+		if h.Typeflag == tar.TypeReg {
 			h.Size = 3
 		}
 		require.NoError(t, w.WriteHeader(&h))

@@ -10,18 +10,18 @@ import (
 	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
-// A fate is what became of the run of a container whose log was opened.
-type fate int
+// A runState is what became of the run of a container whose log was opened.
+type runState int
 
 const (
-	running   fate = iota
-	finished       // and its log is still the container's current one
-	restarted      // so its log is now the previous one
-	gone           // with its pod
-	hidden         // because the caller may read the log but not the pod
+	running   runState = iota
+	finished           // and its log is still the container's current one
+	restarted          // so its log is now the previous one
+	gone               // with its pod
+	hidden             // because the caller may read the log but not the pod
 )
 
-func (l *log) fate(ctx context.Context) (fate, error) {
+func (l *log) state(ctx context.Context) (runState, error) {
 	if l.options.Previous {
 		return finished, nil
 	}
@@ -35,11 +35,11 @@ func (l *log) fate(ctx context.Context) (fate, error) {
 	case err != nil:
 		return running, err
 	}
-	return fateOf(pod, l.options.Container, l.opened), nil
+	return stateOf(pod, l.options.Container, l.opened), nil
 }
 
-// fateOf judges the run that was current at the time opened.
-func fateOf(pod *corev1.Pod, container string, opened time.Time) fate {
+// stateOf judges the run that was current at the time opened.
+func stateOf(pod *corev1.Pod, container string, opened time.Time) runState {
 	if pod.CreationTimestamp.After(opened) {
 		return gone
 	}

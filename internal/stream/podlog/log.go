@@ -139,10 +139,10 @@ func (l *log) judge(err error) error {
 		return nil
 	}
 	for deadline := time.Now().Add(statusLag); ; {
-		switch fate, err := l.fate(l.ctx); {
+		switch state, err := l.state(l.ctx); {
 		case err != nil:
 			return fmt.Errorf("the log ended, and the container may still be running: %w", err)
-		case fate != running:
+		case state != running:
 			return nil
 		case time.Now().After(deadline):
 			return errors.New("the log ended while the container is still running; LogOptions.Resume would reopen it")

@@ -89,9 +89,9 @@ func TestThePodDecidesWhatACleanEndMeans(t *testing.T) {
 func TestAPodOfTheSameNameIsAnotherPod(t *testing.T) {
 	opened := time.Now()
 	pod, _ := runningFor(time.Hour)(t.Context())
-	require.Equal(t, running, fateOf(pod, "", opened))
+	require.Equal(t, running, stateOf(pod, "", opened))
 	pod.CreationTimestamp = metav1.NewTime(opened.Add(time.Second))
-	require.Equal(t, gone, fateOf(pod, "", opened))
+	require.Equal(t, gone, stateOf(pod, "", opened))
 }
 
 func TestResumeGoesOnFromTheSameByte(t *testing.T) {

@@ -32,7 +32,8 @@ func TestReplaysDeliverEachByteOnce(t *testing.T) {
 			p.rewind()
 			for _, l := range lines {
 				piece := l.text[:min(budget, len(l.text))]
-				if budget -= len(piece); piece != "" {
+				budget -= len(piece)
+				if piece != "" {
 					got.Write(p.advance(l.stamp, []byte(piece)))
 				}
 			}

@@ -189,17 +189,17 @@ func (r *resumer) reopen() (done bool, err error) {
 		if err := r.pause.Wait(r.ctx); err != nil {
 			return true, err
 		}
-		fate, err := r.fate(r.ctx)
+		state, err := r.state(r.ctx)
 		switch {
 		case err != nil:
-		case clean && (fate == gone || fate == hidden):
+		case clean && (state == gone || state == hidden):
 			return true, nil
-		case fate == gone:
+		case state == gone:
 			return true, errors.Join(reply.ended, errors.New("the pod is gone"))
 		default:
 			// Even a clean end may have come early, so a finished log is read once more.
-			r.final = fate == finished || fate == restarted
-			err = r.open(r.resumeOptions(fate))
+			r.final = state == finished || state == restarted
+			err = r.open(r.resumeOptions(state))
 		}
 		switch {
 		case err == nil:
@@ -217,9 +217,9 @@ func (r *resumer) reopen() (done bool, err error) {
 	}
 }
 
-func (r *resumer) resumeOptions(fate fate) rest.LogOptions {
+func (r *resumer) resumeOptions(state runState) rest.LogOptions {
 	o := stamped(r.options)
-	o.Previous = o.Previous || fate == restarted
+	o.Previous = o.Previous || state == restarted
 	since := func(t time.Time) { o.SinceTime, o.SinceSeconds = &metav1.Time{Time: t}, nil }
 	switch {
 	case !r.position.stamp.IsZero():
@@ -236,5 +236,5 @@ func (r *resumer) resumeOptions(fate fate) rest.LogOptions {
 
 // isDiscarded recognises the API server's answers for a log that is no longer kept.
 func isDiscarded(err error) bool {
-	return (apierrors.IsBadRequest(err) || apierrors.IsNotFound(err)) && !apierrors.IsUnexpectedServerError(err)
+	return failure.NotFound(err) || apierrors.IsBadRequest(err) && !apierrors.IsUnexpectedServerError(err)
 }

@@ -148,18 +148,18 @@ func (p *process) sendSizes() {
 
 // receive delivers output until the session ends, and returns the outcome.
 func (p *process) receive() error {
-	var verdict []byte
+	var report []byte
 	buf := make([]byte, channel.BufferSize)
 	for {
 		event, err := p.session.Receive(buf)
 		switch {
 		case len(event.Data) == 0:
 		case event.Channel == status:
-			if len(verdict) == 0 {
+			if len(report) == 0 {
 				p.session.CloseWhenQuiet(grace, io.EOF) // in case the server does not hang up
 			}
-			verdict = append(verdict, event.Data...)
-			if len(verdict) > maxStatusBytes {
+			report = append(report, event.Data...)
+			if len(report) > maxStatusBytes {
 				return fmt.Errorf("%w: it is longer than %d bytes", rest.ErrExitUnknown, maxStatusBytes)
 			}
 		default:
@@ -167,11 +167,11 @@ func (p *process) receive() error {
 				return err
 			}
 			if err != nil {
-				verdict = nil // no status vouches for output that was cut
+				report = nil // no status vouches for output that was cut
 			}
 		}
 		if err != nil {
-			return outcome(verdict, err)
+			return outcome(report, err)
 		}
 	}
 }
@@ -198,16 +198,16 @@ func (p *process) deliver(event channel.Event) error {
 
 // outcome interprets the status channel, given why the session ended. Only an
 // explicit status of success is success.
-func outcome(verdict []byte, ended error) error {
-	if len(verdict) == 0 {
+func outcome(report []byte, ended error) error {
+	if len(report) == 0 {
 		if errors.Is(ended, io.EOF) {
 			return fmt.Errorf("%w: the connection ended before the command did", rest.ErrExitUnknown)
 		}
 		return fmt.Errorf("%w: %w", rest.ErrExitUnknown, ended)
 	}
 	var s metav1.Status
-	if err := json.Unmarshal(verdict, &s); err != nil || s.Status != metav1.StatusSuccess && s.Status != metav1.StatusFailure {
-		return fmt.Errorf("%w: the server sent %.200q in its place", rest.ErrExitUnknown, verdict)
+	if err := json.Unmarshal(report, &s); err != nil || s.Status != metav1.StatusSuccess && s.Status != metav1.StatusFailure {
+		return fmt.Errorf("%w: the server sent %.200q in its place", rest.ErrExitUnknown, report)
 	}
 	if s.Status == metav1.StatusSuccess {
 		return nil

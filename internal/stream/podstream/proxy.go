@@ -58,7 +58,8 @@ func checkProxied(req *http.Request) error {
 		}
 	}
 	for name := range req.Header {
-		if name = http.CanonicalHeaderKey(name); name == "Authorization" || strings.HasPrefix(name, "Impersonate-") {
+		name = http.CanonicalHeaderKey(name)
+		if name == "Authorization" || strings.HasPrefix(name, "Impersonate-") {
 			return fmt.Errorf("the API server would take the header %s for itself; to send it, use a pod's Dial", name)
 		}
 	}

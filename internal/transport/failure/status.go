@@ -4,15 +4,24 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 )
 
-// Absent reports whether the API server itself said that a named object does
-// not exist. apierrors.IsNotFound also holds for a gateway's 404, and for a
-// resource that is not served, neither of which says anything about the object.
+// NotFound reports whether the API server itself said that an object, or its whole
+// resource, is not there. apierrors.IsNotFound also holds for a gateway's 404.
+func NotFound(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
+// Unserved is NotFound for a list. It also takes the text of the server's router
+// without the server's headers, which a proxy may have dropped.
+func Unserved(err error) bool { return NotFound(err) || meta.IsNoMatchError(err) }
+
+// Absent is NotFound for a named object alone. A resource that is not served in one
+// version says nothing about its objects.
 func Absent(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && apierrors.IsNotFound(status) && !apierrors.IsUnexpectedServerError(status) &&
-		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
+	return ok && NotFound(status) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
 }
 
 // Forbidden reports whether the API server itself, and not a gateway, forbade a request.
