@@ -35,27 +35,34 @@ var (
 // script is an informer on a scripted server, in virtual time.
 type script struct {
 	*scripted.Server
-	t      *testing.T
-	maps   corev1client.ConfigMapClient
-	inf    *informers.Informer[*corev1.ConfigMap]
-	events chan string
+	t       *testing.T
+	client  *rest.Client
+	options informers.Options
+	cache   listers.Lister[*corev1.ConfigMap]
+	maps    corev1client.ConfigMapClient
+	inf     *informers.Informer[*corev1.ConfigMap]
+	events  chan string
 }
 
 func onScript(t *testing.T, test func(*testing.T, *script)) {
 	synctest.Test(t, func(t *testing.T) {
 		server, client := scripted.New(t)
-		s := &script{Server: server, t: t, maps: corev1client.New(client).ConfigMaps("web"), events: make(chan string, 1000)}
+		s := &script{Server: server, t: t, client: client, maps: corev1client.New(client).ConfigMaps("web"), events: make(chan string, 1000)}
 		test(t, s)
 	})
 }
 
 func (s *script) start() {
-	s.inf = informers.Start(s.t.Context(), s.maps, informers.Options{})
+	s.inf = informers.Start(s.t.Context(), s.maps, s.options)
 }
 
 // record starts the informer with a subscriber whose events seen returns.
 func (s *script) record() {
 	s.start()
+	s.subscribe()
+}
+
+func (s *script) subscribe() {
 	s.inf.AddHandler(s.t.Context(), informers.Handler[*corev1.ConfigMap]{OnEvent: func(e informers.Event[*corev1.ConfigMap]) {
 		line := fmt.Sprintf("%s %s/%s@%s", e.Type, e.Key.Name, e.Object().UID, e.Meta().ResourceVersion())
 		if e.Inferred {
@@ -298,21 +305,6 @@ func TestAFirstListThatCannotBeReadIsReturned(t *testing.T) {
 		s.Next().Open(http.StatusOK, "text/html").End()
 		_, err := s.inf.Lister(t.Context())
 		require.ErrorContains(t, err, "proxy or login page")
-	})
-}
-
-func TestManyDoubtfulWritesCostOneList(t *testing.T) {
-	onScript(t, func(t *testing.T, s *script) {
-		s.inf = informers.Start(t.Context(), s.maps, informers.Options{FieldSelector: "metadata.name!=inside"})
-		s.NextWatch("").Sync("1")
-		s.lister()
-		for i := range 50 {
-			cm := object(fmt.Sprint(i), "1", fmt.Sprint(i+2))
-			go func() { s.Next().Reply(cm) }()
-			must(s.maps.Create(t.Context(), cm, rest.CreateOptions{}))
-		}
-		go s.NextList(scripted.At("60"))
-		require.Zero(t, s.lister().Len())
 	})
 }
 

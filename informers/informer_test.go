@@ -60,6 +60,32 @@ func TestARefusedFirstListIsReturned(t *testing.T) {
 	require.True(t, inf.Status().Stopped)
 }
 
+func TestATypeThatCannotWorkFailsLister(t *testing.T) {
+	type broken struct {
+		metav1.TypeMeta   `json:",inline"`
+		metav1.ObjectMeta `json:"metadata"`
+		Data              map[float64]string `json:"data"`
+	}
+	source := typed.For[*broken](clustertest.Client(t), corev1client.ConfigMapResource)
+	_, err := informers.Start(t.Context(), source, informers.Options{}).Lister(t.Context())
+	require.ErrorContains(t, err, "float64")
+}
+
+func TestAHandlerIsCalledForEachKindOfChange(t *testing.T) {
+	ctx, maps := t.Context(), corev1client.New(clustertest.Client(t)).ConfigMaps(clustertest.Namespace(t))
+	calls := make(chan string, 3)
+	handler := informers.Start(ctx, maps, informers.Options{}).AddHandler(ctx, informers.Handler[*corev1.ConfigMap]{
+		OnAdd:    func(cm *corev1.ConfigMap) { calls <- "add " + cm.Data["app"] },
+		OnUpdate: func(old, cm *corev1.ConfigMap) { calls <- "update " + old.Data["app"] + " " + cm.Data["app"] },
+		OnDelete: func(cm *corev1.ConfigMap) { calls <- "delete " + cm.Data["app"] },
+	})
+	require.NoError(t, handler.WaitSynced(ctx))
+	must(maps.Create(ctx, configMap("a", "web"), rest.CreateOptions{}))
+	must(maps.Update(ctx, configMap("a", "db"), rest.UpdateOptions{}))
+	require.NoError(t, maps.Delete(ctx, "a", rest.DeleteOptions{}))
+	require.Equal(t, []string{"add web", "update web db", "delete db"}, []string{<-calls, <-calls, <-calls})
+}
+
 func TestAnOptionalInformerWaitsForItsCRD(t *testing.T) {
 	ctx, group := t.Context(), clustertest.Namespace(t)+".example.com"
 	gadgets := typed.For[*metav1.PartialObjectMetadata](clustertest.Client(t), typed.Resource{Group: group, Version: "v1", Kind: "Gadget", Plural: "gadgets"})

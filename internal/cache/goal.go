@@ -65,7 +65,7 @@ func (l listener) CachedUID(key types.NamespacedName) types.UID {
 }
 
 func (l listener) Hear(w ledger.Write) {
-	f, id := l.feedFor(w.Key.Namespace), codec.Identity{Namespace: w.Key.Namespace, Name: w.Key.Name}
+	f, id := l.feedFor(w.Key.Namespace), codec.Identity{Namespace: w.Key.Namespace, Name: w.Key.Name, UID: w.UID}
 	if f == nil || l.Config.placeByFields(id, noFields) == outside {
 		return
 	}
@@ -94,16 +94,9 @@ func (c *Cache) placeAfter(w ledger.Write, id codec.Identity) membership {
 		}
 		return c.Config.placeOf(w.Object, field)
 	case ledger.Bound:
-		place := c.Config.placeByFields(id, func(path string) (string, bool) { return w.Node, path == nodeField })
-		if !c.Config.labels.Empty() || c.Config.Shard.Count > 1 {
-			return min(place, undecided)
-		}
-		return place
+		return c.Config.placeWithoutMetadata(id, func(path string) (string, bool) { return w.Node, path == nodeField })
 	}
-	if c.Config.revocable() || c.Config.Shard.Count > 1 {
-		return undecided
-	}
-	return inside
+	return c.Config.placeWithoutMetadata(id, noFields)
 }
 
 const nodeField = "spec.nodeName"
@@ -127,7 +120,7 @@ func (f *feed) aim(g *goal, w ledger.Write, place membership) {
 		f.past.learn(*g.state, g.serial)
 	case w.Version != "":
 		g.state = &state{scope: w.Key, version: w.Version, objects: 1, newest: w.Version}
-	case place == outside:
+	case place == outside && w.Outcome != ledger.Unknown:
 		g.departure = f.depart(g, w.UID)
 	case w.Outcome == ledger.Bound && w.UID != "" && f.cache.showsNodes():
 		g.bound = w.UID

@@ -86,6 +86,20 @@ func (s *Selection) placeOf(obj metav1.Object, field fieldReader) membership {
 	return s.placeByFields(id, field)
 }
 
+// placeWithoutMetadata is placeOf for an object whose labels and owner are not known.
+func (s *Selection) placeWithoutMetadata(id codec.Identity, field fieldReader) membership {
+	place := s.placeByFields(id, field)
+	switch sharded := s.Shard.Count > 1; {
+	case sharded && (s.Shard.By == ByOwner || id.UID == ""):
+		return min(place, undecided)
+	case !s.Shard.contains(id, nil):
+		return outside
+	case !s.labels.Empty():
+		return min(place, undecided)
+	}
+	return place
+}
+
 func (s *Selection) placeByFields(id codec.Identity, field fieldReader) membership {
 	place := inside
 	for _, term := range s.fields {

@@ -48,7 +48,7 @@ func (e *Endpoint) written(write *ledger.Write, obj metav1.Object, reply codec.W
 	write.Key.Name = cmp.Or(write.Key.Name, obj.GetName())
 	switch {
 	case e.Subresource == "scale": // a Scale has its parent's version, but not its labels
-		write.Version = obj.GetResourceVersion()
+		write.UID, write.Version = obj.GetUID(), obj.GetResourceVersion()
 	case e.Kind != e.Resource.GroupVersionKind():
 	case isFinalized(obj): // removing the last finalizer answers with the old version
 		e.removed(write, obj.GetUID())

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"testing"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/kubeskiff/skiff/internal/testing/logtest"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -28,16 +28,20 @@ import (
 type Server struct {
 	t     testing.TB
 	calls chan *Call
+	log   *logtest.Buffer
 }
 
 // New returns a server, and a client of it that is closed when the test ends.
 func New(t testing.TB) (*Server, *rest.Client) {
-	s := &Server{t, make(chan *Call)}
-	client, err := rest.NewClient(&rest.Config{Host: "http://scripted.invalid", Transport: s, Logger: slog.New(slog.DiscardHandler)})
+	s := &Server{t, make(chan *Call), new(logtest.Buffer)}
+	client, err := rest.NewClient(&rest.Config{Host: "http://scripted.invalid", Transport: s, Logger: s.log.Logger()})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	return s, client
 }
+
+// Log returns what the client has logged.
+func (s *Server) Log() string { return s.log.String() }
 
 // Call is a request that waits for its reply.
 type Call struct {
@@ -98,6 +102,13 @@ func (s *Server) NextList(meta metav1.ListMeta, items ...any) *Call {
 	require.False(s.t, call.Query.Has("watch"), call.URL)
 	call.Reply(map[string]any{"metadata": meta, "items": items})
 	return call
+}
+
+// Text returns the request's body.
+func (c *Call) Text() string {
+	body, err := io.ReadAll(c.Body)
+	require.NoError(c.t, err)
+	return string(body)
 }
 
 // Refuse fails the connection.
