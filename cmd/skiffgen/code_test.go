@@ -23,6 +23,7 @@ func TestTypesAreExactAndIdiomatic(t *testing.T) {
 		"MapOfMaps map[string]map[string]int64", "MapOfLists map[string][]MapOfList", "Matrix [][]*float64",
 		"Limits map[string]resource.Quantity", "Port *intstr.IntOrString", "Since *metav1.Time", "Every *metav1.Duration", "Blob []byte",
 		"Selector *metav1.LabelSelector", "Conditions []metav1.Condition", "Metadata *metav1.ObjectMeta", "Anything *runtime.RawExtension",
+		"PasswordSecret *corev1.SecretKeySelector", "Resources *corev1.ResourceRequirements", "Tolerations []corev1.Toleration",
 		"KeySecretRef *SecretRef", "TokenSecretRef *SecretRef", `ChaosTypeNotEqual ChaosType = "!="`, `ChaosTypeEmpty ChaosType = ""`)
 	requireCode(t, files["x3dprint/v1/client_gen.go"],
 		`Group: "3d-print.example.com", Version: "v1", Kind: "Chaos", Plural: "chaos"`,
@@ -117,6 +118,37 @@ func TestAClientForExistingTypes(t *testing.T) {
 	requireCode(t, client("fleet-client", ""), "package fleetclient", `fleetv1 "example.com/user/fleet/v1"`, "typed.Getter[*fleetv1.Craft]")
 	requireCode(t, client("fromcrd", crds, "-"), `Group: "go.example.com"`, "Gateways() GatewayClient")
 	goCommand(t, dir, "", "vet", "./...")
+}
+
+func TestEachPackageOfTypesGetsAClient(t *testing.T) {
+	dir := newModule(t)
+	types := readFile(t, "testdata/existing/types.go")
+	writeFile(t, filepath.Join(dir, "api/v1/types.go"), types)
+	writeFile(t, filepath.Join(dir, "api/v2/types.go"), strings.Replace(types, "package v1", "package v2", 1))
+	writeFile(t, filepath.Join(dir, "api/util/util.go"), "package util\n")
+	t.Chdir(dir)
+
+	const beside = "example.com/user/api/v1\nexample.com/user/api/v2\n"
+	require.Equal(t, beside, mustRun(t, "", "-types", "./api/..."))
+	require.Equal(t, beside, mustRun(t, "", "-types", "./api/...", "-out", "api"))
+	require.Equal(t, "example.com/user/clients/fleet/v1\nexample.com/user/clients/fleet/v2\n",
+		mustRun(t, "", "-types", "./api/v1", "-types", "./api/v2", "-out", "clients"))
+
+	writeFile(t, "api/v2/types.go", "package v2\n")
+	mustRun(t, "", "-types", "./api/...")
+	require.NoFileExists(t, "api/v2/skiff_gen.go", "the client of a package that has lost its kinds")
+
+	for args, want := range map[string]string{
+		"-types ./api/v1 -types ./api/util":      "package example.com/user/api/util has no struct",
+		"-types ./api/util/...":                  "./api/util/... has no struct",
+		"-types ./api/v1 -types ./absent/...":    "absent",
+		"-types k8s.io/api/coordination/v1":      "-out must say where",
+		"-types ./api/v1 -name Craft.spec=Plans": "-types writes none",
+	} {
+		status, printed := skiffgen("", strings.Fields(args)...)
+		require.NotZero(t, status, args)
+		require.Contains(t, printed, want)
+	}
 }
 
 func TestALiveClusterGivesTheSameCodeAsItsCRD(t *testing.T) {

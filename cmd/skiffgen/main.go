@@ -14,7 +14,7 @@ import (
 const usage = `Usage:
   skiffgen -out DIR [flags] INPUT...
   skiffgen -out DIR -kubeconfig FILE -group GROUP
-  skiffgen -out DIR -types PACKAGE [INPUT...]
+  skiffgen [-out DIR] -types PACKAGES [INPUT...]
 
 Skiffgen writes Go types and typed clients. An INPUT is a file, a folder, or - for
 standard input, and holds CRDs, OpenAPI documents or JSON Schema.
@@ -35,7 +35,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		fmt.Fprint(stderr, usage)
 		flags.PrintDefaults()
 	}
-	flags.StringVar(&job.Out, "out", "", "the `folder` to write to")
+	flags.StringVar(&job.Out, "out", "", "the `folder` to write to; with -types, the default is beside the types")
 	flags.BoolVar(&job.Check, "check", false, "write nothing, and fail if the files are out of date")
 	flags.StringVar(&job.Group, "group", "", "generate only this `group`, and assume it where the input has none; core for the core group")
 	flags.StringVar(&job.Version, "version", "", "generate only this `version`, and assume it where the input has none")
@@ -44,7 +44,12 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	flags.Var(&job.Plurals, "plural", "`KIND=PLURAL`, where the input has none; repeatable")
 	flags.StringVar(&job.Cluster.Path, "kubeconfig", "", "read -group from the cluster in this kubeconfig `file`")
 	flags.StringVar(&job.Cluster.Context, "context", "", "read -group from the cluster of this kubeconfig `context`")
-	flags.StringVar(&job.Types, "types", "", "write only a client, for the Go types in this `package`")
+	flags.Func("types", "write only clients, for the Go types in these `packages`, such as ./api/...; repeatable", func(pattern string) error {
+		job.Types = append(job.Types, pattern)
+		return nil
+	})
+	flags.Var(&job.Pins, "name", "`KIND.PATH=NAME` names the type of a field, as in Pipeline.spec.tasks=PipelineTask; repeatable")
+	flags.BoolVar(&job.CoreTypes, "core-types", false, "replace the types in earlier output that are types of Kubernetes, such as corev1.Toleration")
 	flags.BoolVar(&job.TypesOnly, "no-client", false, "write only types")
 	flags.BoolVar(&job.Clientset, "clientset", false, "write Skiff's own clientset; the inputs are tables of resources")
 
@@ -55,7 +60,8 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		} else if err != nil {
 			return 2
 		}
-		if args = flags.Args(); len(args) > 0 {
+		args = flags.Args()
+		if len(args) > 0 {
 			job.Inputs, args = append(job.Inputs, args[0]), args[1:]
 		}
 	}

@@ -38,7 +38,11 @@ func loosen(schema object) {
 
 // A sampler makes random values for a schema, with many zeros, empties and
 // nulls. It spells apimachinery's types as those types would.
-type sampler struct{ *rand.Rand }
+type sampler struct {
+	*rand.Rand
+	// fillRequired keeps "" out of required fields, some of which k8s.io/api leaves out when empty.
+	fillRequired bool
+}
 
 func (s sampler) pick(values ...any) any { return values[s.IntN(len(values))] }
 
@@ -84,6 +88,9 @@ func (s sampler) value(key string, schema object, open bool) any {
 		case "byte":
 			return "AP8="
 		}
+		if schema["default"] != nil {
+			return "text" // to the types of Kubernetes, "" asks for the default
+		}
 		return s.pick("", "text", "ü \"<\n")
 	case "array":
 		items := []any{}
@@ -103,6 +110,9 @@ func (s sampler) object(schema object, open bool, least int) object {
 	for _, key := range slices.Sorted(maps.Keys(child(schema, "properties"))) {
 		if key == "spec" || slices.Contains(required, any(key)) || s.IntN(3) > 0 {
 			members[key] = s.value(key, child(schema, "properties", key), false)
+		}
+		if property := child(schema, "properties", key); s.fillRequired && members[key] == "" && property["enum"] == nil && slices.Contains(required, any(key)) {
+			members[key] = "text"
 		}
 	}
 	for _, key := range []string{"one", "Two/2"}[:least+s.IntN(3-least)] {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,10 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubeskiff/skiff/internal/codec/documents"
+	"github.com/kubeskiff/skiff/internal/gen/client"
+	"github.com/kubeskiff/skiff/internal/gen/earlier"
+	"github.com/kubeskiff/skiff/internal/gen/gotypes"
+	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -33,9 +38,9 @@ func decode(t *testing.T, data []byte) (value object) {
 
 // send makes a request that no generated type has a part in.
 func send(t *testing.T, method, path string, body []byte) []byte {
-	client := clustertest.Client(t)
-	defer client.Close()
-	reply, err := client.Read(t.Context(), rest.Request{
+	plain := clustertest.Client(t)
+	defer plain.Close()
+	reply, err := plain.Read(t.Context(), rest.Request{
 		Method: method, Path: path, Body: body,
 		Header: http.Header{"Accept": {rest.ContentTypeJSON}, "Content-Type": {rest.ContentTypeJSON}},
 	})
@@ -101,9 +106,11 @@ func roundTrip(t *testing.T, file string, count int) {
 	dir, targets := buildDriver(t, file)
 	docs, err := documents.ReadPath(file)
 	require.NoError(t, err)
-	random := sampler{rand.New(rand.NewPCG(1, 2))}
+	random := sampler{Rand: rand.New(rand.NewPCG(1, 2)), fillRequired: file != shapes}
+	generated, err := earlier.Read(dir, gotypes.TypesFile, client.FileName)
+	require.NoError(t, err)
 	var script []byte
-	want := map[string]object{}
+	want, goTypes := map[string]object{}, map[string]*earlier.Type{}
 	for _, doc := range docs {
 		install(t, decode(t, doc.JSON))
 		spec := child(decode(t, doc.JSON), "spec")
@@ -124,6 +131,7 @@ func roundTrip(t *testing.T, file string, count int) {
 				call.Object["apiVersion"], call.Object["kind"] = apiVersion, kind
 				call.Object["metadata"] = object{"name": "plain-" + call.Name}
 				want[path+"/"+call.Name] = decode(t, send(t, "POST", path, encode(t, call.Object)))
+				goTypes[path+"/"+call.Name] = generated[apiVersion].Kinds[naming.Type(kind.(string))]
 				call.Object["metadata"] = object{"name": call.Name}
 				script = append(script, encode(t, call)...)
 			}
@@ -136,8 +144,41 @@ func roundTrip(t *testing.T, file string, count int) {
 		got := decode(t, send(t, "GET", path, nil))
 		require.Equal(t, "yes", child(got, "metadata", "labels")["updated"])
 		got["metadata"] = plain["metadata"]
-		require.Empty(t, cmp.Diff(plain, got), path)
+		require.Empty(t, cmp.Diff(withoutCoreZeros(plain, goTypes[path]), withoutCoreZeros(got, goTypes[path])), path)
+
+		modified := decode(t, send(t, "GET", strings.Replace(path, "/typed-", "/plain-typed-", 1), nil))
+		require.Equal(t, "yes", child(modified, "metadata", "labels")["updated"])
+		modified["metadata"] = plain["metadata"]
+		require.Empty(t, cmp.Diff(plain, modified), "%s after Modify", path)
 	}
+}
+
+// withoutCoreZeros removes the zeros inside the types of k8s.io/api, which write
+// some and leave out others. Everywhere else a zero must stay as it is.
+func withoutCoreZeros(value any, goType *earlier.Type) any {
+	core := strings.HasPrefix(goType.Name.Path, "k8s.io/api/")
+	switch value := value.(type) {
+	case []any:
+		items := []any{}
+		for _, item := range value {
+			items = append(items, withoutCoreZeros(item, goType))
+		}
+		return items
+	case object:
+		members := object{}
+		for key, member := range value {
+			inner := goType // of a map's values
+			if field := goType.Fields[key]; field != nil {
+				inner = field.Type
+			}
+			member = withoutCoreZeros(member, inner)
+			if !core || !slices.Contains([]string{"", "0", "false", "[]", "map[]"}, fmt.Sprint(member)) {
+				members[key] = member
+			}
+		}
+		return members
+	}
+	return value
 }
 
 // install installs a CRD that accepts the sampler's values, and whose status is

@@ -49,15 +49,18 @@ func UnmarshalJSON(data []byte, v any) error {
 type jsonForm struct {
 	regular         bool
 	lenient, strict json.Options
+	// tolerant is lenient with storedFormats, for a second try. A built-in kind needs none.
+	tolerant json.Options
 	// opaque holds the types within whose methods may drop members unseen.
 	opaque map[reflect.Type]bool
 }
 
 func jsonFormOf(t reflect.Type) *jsonForm {
 	f := &jsonForm{regular: jsontags.Regular(t), opaque: map[reflect.Type]bool{}}
-	var holdsAny bool
+	var holdsAny, holdsFloat bool
 	jsontags.Walk(t, func(t reflect.Type) bool {
 		holdsAny = holdsAny || t == reflect.TypeFor[any]()
+		holdsFloat = holdsFloat || t == reflect.TypeFor[float64]()
 		// A method that is given the decoder is also given its options.
 		if !jsontags.Has[json.Unmarshaler](t) || f.regular && jsontags.Has[json.UnmarshalerFrom](t) {
 			return true
@@ -80,6 +83,12 @@ func jsonFormOf(t reflect.Type) *jsonForm {
 		hooks = append(hooks, json.UnmarshalFromFunc(decodeAny))
 	}
 	f.lenient = withHooks(kubernetesJSON)
+	if !builtIn(t) {
+		f.tolerant = json.JoinOptions(kubernetesJSON, json.WithUnmarshalers(json.JoinUnmarshalers(append(hooks, storedFormats)...)))
+	}
+	if holdsFloat {
+		hooks = append(hooks, json.UnmarshalFromFunc(noticeRounding))
+	}
 	if len(f.opaque) > 0 {
 		hooks = append(hooks, json.UnmarshalFromFunc(f.decodeOpaque))
 	}
@@ -117,11 +126,15 @@ func (f *jsonForm) decode(data []byte, into any) error {
 	if !f.regular {
 		return kjson.UnmarshalCaseSensitivePreserveInts(data, into)
 	}
-	return withoutValue(json.Unmarshal(data, into, f.lenient))
+	err := json.Unmarshal(data, into, f.lenient)
+	if err != nil && f.tolerant != nil {
+		err = json.Unmarshal(data, into, f.tolerant)
+	}
+	return withoutValue(err)
 }
 
 // decodeNoticing is decode that also reports whether data has a member that
-// the type lacks. Finding one costs a second parse.
+// the type lacks, or a value that it would not write back. Finding one costs a second parse.
 func (f *jsonForm) decodeNoticing(data []byte, into any) (lacking bool, _ error) {
 	if _, ok := into.(*unstructured.Unstructured); ok {
 		return false, f.decode(data, into)
@@ -131,11 +144,12 @@ func (f *jsonForm) decodeNoticing(data []byte, into any) (lacking bool, _ error)
 		return err == nil && (len(unknown) > 0 || len(f.opaque) > 0 && dropsMembers(data, into)), err
 	}
 	err := json.Unmarshal(data, into, f.strict)
-	if !errors.Is(err, json.ErrUnknownName) {
-		return false, withoutValue(err)
+	if err == nil {
+		return false, nil
 	}
 	reflect.ValueOf(into).Elem().SetZero()
-	return true, f.decode(data, into)
+	err = f.decode(data, into)
+	return err == nil, err
 }
 
 // withoutValue keeps the offending value, which may be a secret, out of an

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec/documents"
 	"github.com/kubeskiff/skiff/internal/gen/builtin"
 	"github.com/kubeskiff/skiff/internal/gen/input"
+	"github.com/kubeskiff/skiff/internal/gen/model"
 	"github.com/kubeskiff/skiff/internal/gen/output"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -19,7 +20,9 @@ type Job struct {
 	input.Options
 	Inputs    []string
 	Cluster   rest.LoadOptions // no cluster is read when this is zero
-	Types     string
+	Types     []string         // patterns of Go packages
+	Pins      model.Pins
+	CoreTypes bool
 	Clientset bool
 	Out       string
 	Check     bool
@@ -33,37 +36,50 @@ func (j Job) live() bool { return j.Cluster != rest.LoadOptions{} }
 // Validate returns an error if the flags do not go together.
 func (j Job) Validate() error {
 	switch {
-	case j.Out == "":
+	case j.Out == "" && j.Types == nil:
 		return errors.New("-out is missing")
-	case len(j.Inputs) == 0 && !j.live() && j.Types == "":
+	case len(j.Inputs) == 0 && !j.live() && j.Types == nil:
 		return errors.New("there is no input: name files or folders, - for standard input, or -kubeconfig and -group")
 	case j.live() && j.Group == "":
 		return errors.New("-group must say what to read from the cluster")
-	case j.Types != "" && j.TypesOnly:
+	case j.Types != nil && j.TypesOnly:
 		return errors.New("-types and -no-client together leave nothing to write")
+	case j.Types != nil && (j.Pins != nil || j.CoreTypes):
+		return errors.New("-name and -core-types are for generated types, and -types writes none")
 	}
 	return nil
+}
+
+// A folder is a place on disk with the files that it is to have.
+type folder struct {
+	dir  string
+	tree *output.Tree
 }
 
 // Run generates the files, and writes or checks them.
 func (j Job) Run(ctx context.Context) error {
-	tree, err := j.generate(ctx)
+	folders, err := j.generate(ctx)
 	if err != nil {
 		return err
 	}
-	if j.Check {
-		return tree.Check(j.Out)
+	var outdated []error
+	for _, f := range folders {
+		if j.Check {
+			outdated = append(outdated, f.tree.Check(f.dir))
+			continue
+		}
+		if err := f.tree.Write(f.dir); err != nil {
+			return err
+		}
+		j.report(f)
 	}
-	if err := tree.Write(j.Out); err != nil {
-		return err
-	}
-	j.report(tree)
-	return nil
+	return errors.Join(outdated...)
 }
 
-func (j Job) generate(ctx context.Context) (*output.Tree, error) {
+func (j Job) generate(ctx context.Context) ([]folder, error) {
 	if j.Clientset {
-		return builtin.Generate(j.Out, j.Inputs)
+		tree, err := builtin.Generate(j.Out, j.Inputs)
+		return []folder{{j.Out, tree}}, err
 	}
 	var kinds []input.Kind
 	if len(j.Inputs) > 0 || j.live() {
@@ -71,19 +87,22 @@ func (j Job) generate(ctx context.Context) (*output.Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		if kinds, err = input.Read(docs, j.Options); err != nil {
+		kinds, err = input.Read(docs, j.Options)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if j.Types != "" {
-		return j.clientForTypes(ctx, kinds)
+	if j.Types != nil {
+		return j.clientsForTypes(ctx, kinds)
 	}
-	return j.packages(kinds)
+	tree, err := j.packages(kinds)
+	return []folder{{j.Out, tree}}, err
 }
 
 func (j Job) read(ctx context.Context) (docs []documents.Document, err error) {
 	if j.live() {
-		if docs, err = j.fetch(ctx); err != nil {
+		docs, err = j.fetch(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("read group %q from the cluster: %w", j.Group, err)
 		}
 	}

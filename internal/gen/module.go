@@ -9,8 +9,6 @@ import (
 	"slices"
 
 	"golang.org/x/mod/modfile"
-
-	"github.com/kubeskiff/skiff/internal/gen/output"
 )
 
 // importPath returns the import path of a folder in the module that encloses it.
@@ -31,17 +29,17 @@ func importPath(dir string) (_ string, found bool) {
 }
 
 // report prints the import path of each package that the run wrote for the user.
-func (j Job) report(tree *output.Tree) {
+func (j Job) report(f folder) {
 	if j.Clientset {
 		return
 	}
-	root, found := importPath(j.Out)
+	root, found := importPath(f.dir)
 	if !found {
-		j.Note(fmt.Sprintf(`%s is in no Go module; run "go mod init" to import the code`, j.Out))
-		root = filepath.ToSlash(j.Out)
+		j.Note(fmt.Sprintf(`%s is in no Go module; run "go mod init" to import the code`, f.dir))
+		root = filepath.ToSlash(f.dir)
 	}
 	packages := map[string]bool{}
-	for name := range tree.Files {
+	for name := range f.tree.Files {
 		packages[path.Join(root, path.Dir(name))] = true
 	}
 	for _, pkg := range slices.Sorted(maps.Keys(packages)) {

@@ -3,10 +3,14 @@ package gen
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/kubeskiff/skiff/internal/gen/api"
 	"github.com/kubeskiff/skiff/internal/gen/client"
+	"github.com/kubeskiff/skiff/internal/gen/earlier"
 	"github.com/kubeskiff/skiff/internal/gen/gotypes"
 	"github.com/kubeskiff/skiff/internal/gen/input"
 	"github.com/kubeskiff/skiff/internal/gen/model"
@@ -17,24 +21,39 @@ import (
 
 // packages generates a package of types and clients for each group and version.
 func (j Job) packages(kinds []input.Kind) (*output.Tree, error) {
+	before, err := earlier.Read(j.Out, gotypes.TypesFile, client.FileName)
+	if err != nil {
+		return nil, err
+	}
 	var groups []string
+	earlierFolders, dirs := map[string]string{}, naming.NewScope()
 	for _, k := range kinds {
 		groups = append(groups, k.Group)
+		dirs.Hold(before[k.APIVersion()].Dir)
 	}
-	folders, dirs := naming.GroupFolders(groups), naming.NewScope()
+	for _, apiVersion := range slices.Sorted(maps.Keys(before)) {
+		group, _ := path.Split(apiVersion)
+		earlierFolders[strings.TrimSuffix(group, "/")] = path.Dir(before[apiVersion].Dir)
+	}
+	folders := naming.GroupFolders(groups, earlierFolders)
 	tree := output.NewTree("*/*/"+gotypes.TypesFile, "*/*/"+gotypes.MethodsFile, "*/*/"+client.FileName)
 	for _, kinds := range api.ByVersion(kinds, func(k input.Kind) api.Resource { return k.Resource }) {
-		dir := dirs.Claim(path.Join(folders[kinds[0].Group], naming.Package(kinds[0].Version)))
-		if err := j.addPackage(tree, dir, kinds); err != nil {
+		was := before[kinds[0].APIVersion()]
+		dir := was.Dir
+		if dir == "" {
+			dir = dirs.Claim(path.Join(folders[kinds[0].Group], naming.Package(kinds[0].Version)))
+		}
+		if err := j.addPackage(tree, dir, kinds, was); err != nil {
 			return nil, err
 		}
 	}
-	return tree, nil
+	return tree, j.Pins.Check()
 }
 
-func (j Job) addPackage(tree *output.Tree, dir string, kinds []input.Kind) error {
+func (j Job) addPackage(tree *output.Tree, dir string, kinds []input.Kind, was earlier.Package) error {
 	name, scope := path.Base(dir), naming.NewScope()
-	pkg, err := model.Build(kinds, scope)
+	scope.Hold(was.ClientNames...)
+	pkg, err := model.Build(kinds, scope, model.Options{Earlier: was, Pins: j.Pins, CoreTypes: j.CoreTypes, Note: j.Note})
 	if err != nil {
 		return err
 	}

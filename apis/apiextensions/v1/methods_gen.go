@@ -18,14 +18,7 @@ func (in *CustomResourceDefinition) DeepCopyInto(out *CustomResourceDefinition) 
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *CustomResourceDefinition) DeepCopy() *CustomResourceDefinition {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceDefinition)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *CustomResourceDefinition) DeepCopy() *CustomResourceDefinition { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *CustomResourceDefinition) DeepCopyObject() runtime.Object {
@@ -39,20 +32,12 @@ func (in *CustomResourceDefinition) DeepCopyObject() runtime.Object {
 func (in *CustomResourceDefinitionList) DeepCopyInto(out *CustomResourceDefinitionList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionList) DeepCopy() *CustomResourceDefinitionList {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceDefinitionList)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyObject implements runtime.Object.
@@ -68,20 +53,12 @@ func (in *CustomResourceDefinitionSpec) DeepCopyInto(out *CustomResourceDefiniti
 	*out = *in
 	out.Conversion = in.Conversion.DeepCopy()
 	in.Names.DeepCopyInto(&out.Names)
-	out.Versions = slices.Clone(in.Versions)
-	for i := range in.Versions {
-		in.Versions[i].DeepCopyInto(&out.Versions[i])
-	}
+	out.Versions = deepCopyItems(in.Versions)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionSpec) DeepCopy() *CustomResourceDefinitionSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceDefinitionSpec)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -91,14 +68,7 @@ func (in *CustomResourceConversion) DeepCopyInto(out *CustomResourceConversion) 
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *CustomResourceConversion) DeepCopy() *CustomResourceConversion {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceConversion)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *CustomResourceConversion) DeepCopy() *CustomResourceConversion { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *WebhookConversion) DeepCopyInto(out *WebhookConversion) {
@@ -108,55 +78,28 @@ func (in *WebhookConversion) DeepCopyInto(out *WebhookConversion) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *WebhookConversion) DeepCopy() *WebhookConversion {
-	if in == nil {
-		return nil
-	}
-	out := new(WebhookConversion)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *WebhookConversion) DeepCopy() *WebhookConversion { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *WebhookClientConfig) DeepCopyInto(out *WebhookClientConfig) {
 	*out = *in
 	out.CABundle = slices.Clone(in.CABundle)
 	out.Service = in.Service.DeepCopy()
-	if in.URL != nil {
-		out.URL = new(*in.URL)
-	}
+	out.URL = deepCopyScalar(in.URL)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *WebhookClientConfig) DeepCopy() *WebhookClientConfig {
-	if in == nil {
-		return nil
-	}
-	out := new(WebhookClientConfig)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *WebhookClientConfig) DeepCopy() *WebhookClientConfig { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceReference) DeepCopyInto(out *ServiceReference) {
 	*out = *in
-	if in.Path != nil {
-		out.Path = new(*in.Path)
-	}
-	if in.Port != nil {
-		out.Port = new(*in.Port)
-	}
+	out.Path = deepCopyScalar(in.Path)
+	out.Port = deepCopyScalar(in.Port)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceReference) DeepCopy() *ServiceReference {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceReference)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceReference) DeepCopy() *ServiceReference { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionNames) DeepCopyInto(out *CustomResourceDefinitionNames) {
@@ -167,21 +110,14 @@ func (in *CustomResourceDefinitionNames) DeepCopyInto(out *CustomResourceDefinit
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionNames) DeepCopy() *CustomResourceDefinitionNames {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceDefinitionNames)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionVersion) DeepCopyInto(out *CustomResourceDefinitionVersion) {
 	*out = *in
 	out.AdditionalPrinterColumns = slices.Clone(in.AdditionalPrinterColumns)
-	if in.DeprecationWarning != nil {
-		out.DeprecationWarning = new(*in.DeprecationWarning)
-	}
+	out.DeprecationWarning = deepCopyScalar(in.DeprecationWarning)
 	out.Schema = in.Schema.DeepCopy()
 	out.SelectableFields = slices.Clone(in.SelectableFields)
 	out.Subresources = in.Subresources.DeepCopy()
@@ -189,12 +125,7 @@ func (in *CustomResourceDefinitionVersion) DeepCopyInto(out *CustomResourceDefin
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionVersion) DeepCopy() *CustomResourceDefinitionVersion {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceDefinitionVersion)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -204,12 +135,7 @@ func (in *CustomResourceColumnDefinition) DeepCopyInto(out *CustomResourceColumn
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceColumnDefinition) DeepCopy() *CustomResourceColumnDefinition {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceColumnDefinition)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -219,31 +145,16 @@ func (in *CustomResourceValidation) DeepCopyInto(out *CustomResourceValidation) 
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *CustomResourceValidation) DeepCopy() *CustomResourceValidation {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceValidation)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *CustomResourceValidation) DeepCopy() *CustomResourceValidation { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *JSONSchemaProps) DeepCopyInto(out *JSONSchemaProps) {
 	*out = *in
-	if in.Ref != nil {
-		out.Ref = new(*in.Ref)
-	}
+	out.Ref = deepCopyScalar(in.Ref)
 	out.AdditionalItems = in.AdditionalItems.DeepCopy()
 	out.AdditionalProperties = in.AdditionalProperties.DeepCopy()
-	out.AllOf = slices.Clone(in.AllOf)
-	for i := range in.AllOf {
-		in.AllOf[i].DeepCopyInto(&out.AllOf[i])
-	}
-	out.AnyOf = slices.Clone(in.AnyOf)
-	for i := range in.AnyOf {
-		in.AnyOf[i].DeepCopyInto(&out.AnyOf[i])
-	}
+	out.AllOf = deepCopyItems(in.AllOf)
+	out.AnyOf = deepCopyItems(in.AnyOf)
 	out.Default = in.Default.DeepCopy()
 	out.Definitions = maps.Clone(in.Definitions)
 	for key, value := range in.Definitions {
@@ -257,45 +168,21 @@ func (in *JSONSchemaProps) DeepCopyInto(out *JSONSchemaProps) {
 		value.DeepCopyInto(&clone)
 		out.Dependencies[key] = clone
 	}
-	out.Enum = slices.Clone(in.Enum)
-	for i := range in.Enum {
-		in.Enum[i].DeepCopyInto(&out.Enum[i])
-	}
+	out.Enum = deepCopyItems(in.Enum)
 	out.Example = in.Example.DeepCopy()
 	out.ExternalDocs = in.ExternalDocs.DeepCopy()
 	out.Items = in.Items.DeepCopy()
-	if in.MaxItems != nil {
-		out.MaxItems = new(*in.MaxItems)
-	}
-	if in.MaxLength != nil {
-		out.MaxLength = new(*in.MaxLength)
-	}
-	if in.MaxProperties != nil {
-		out.MaxProperties = new(*in.MaxProperties)
-	}
-	if in.Maximum != nil {
-		out.Maximum = new(*in.Maximum)
-	}
-	if in.MinItems != nil {
-		out.MinItems = new(*in.MinItems)
-	}
-	if in.MinLength != nil {
-		out.MinLength = new(*in.MinLength)
-	}
-	if in.MinProperties != nil {
-		out.MinProperties = new(*in.MinProperties)
-	}
-	if in.Minimum != nil {
-		out.Minimum = new(*in.Minimum)
-	}
-	if in.MultipleOf != nil {
-		out.MultipleOf = new(*in.MultipleOf)
-	}
+	out.MaxItems = deepCopyScalar(in.MaxItems)
+	out.MaxLength = deepCopyScalar(in.MaxLength)
+	out.MaxProperties = deepCopyScalar(in.MaxProperties)
+	out.Maximum = deepCopyScalar(in.Maximum)
+	out.MinItems = deepCopyScalar(in.MinItems)
+	out.MinLength = deepCopyScalar(in.MinLength)
+	out.MinProperties = deepCopyScalar(in.MinProperties)
+	out.Minimum = deepCopyScalar(in.Minimum)
+	out.MultipleOf = deepCopyScalar(in.MultipleOf)
 	out.Not = in.Not.DeepCopy()
-	out.OneOf = slices.Clone(in.OneOf)
-	for i := range in.OneOf {
-		in.OneOf[i].DeepCopyInto(&out.OneOf[i])
-	}
+	out.OneOf = deepCopyItems(in.OneOf)
 	out.PatternProperties = maps.Clone(in.PatternProperties)
 	for key, value := range in.PatternProperties {
 		clone := value
@@ -310,81 +197,36 @@ func (in *JSONSchemaProps) DeepCopyInto(out *JSONSchemaProps) {
 	}
 	out.Required = slices.Clone(in.Required)
 	out.XListMapKeys = slices.Clone(in.XListMapKeys)
-	if in.XListType != nil {
-		out.XListType = new(*in.XListType)
-	}
-	if in.XMapType != nil {
-		out.XMapType = new(*in.XMapType)
-	}
-	if in.XPreserveUnknownFields != nil {
-		out.XPreserveUnknownFields = new(*in.XPreserveUnknownFields)
-	}
-	out.XValidations = slices.Clone(in.XValidations)
-	for i := range in.XValidations {
-		in.XValidations[i].DeepCopyInto(&out.XValidations[i])
-	}
+	out.XListType = deepCopyScalar(in.XListType)
+	out.XMapType = deepCopyScalar(in.XMapType)
+	out.XPreserveUnknownFields = deepCopyScalar(in.XPreserveUnknownFields)
+	out.XValidations = deepCopyItems(in.XValidations)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *JSONSchemaProps) DeepCopy() *JSONSchemaProps {
-	if in == nil {
-		return nil
-	}
-	out := new(JSONSchemaProps)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *JSONSchemaProps) DeepCopy() *JSONSchemaProps { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *ExternalDocumentation) DeepCopyInto(out *ExternalDocumentation) {
-	*out = *in
-}
+func (in *ExternalDocumentation) DeepCopyInto(out *ExternalDocumentation) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ExternalDocumentation) DeepCopy() *ExternalDocumentation {
-	if in == nil {
-		return nil
-	}
-	out := new(ExternalDocumentation)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ExternalDocumentation) DeepCopy() *ExternalDocumentation { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ValidationRule) DeepCopyInto(out *ValidationRule) {
 	*out = *in
-	if in.OptionalOldSelf != nil {
-		out.OptionalOldSelf = new(*in.OptionalOldSelf)
-	}
-	if in.Reason != nil {
-		out.Reason = new(*in.Reason)
-	}
+	out.OptionalOldSelf = deepCopyScalar(in.OptionalOldSelf)
+	out.Reason = deepCopyScalar(in.Reason)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ValidationRule) DeepCopy() *ValidationRule {
-	if in == nil {
-		return nil
-	}
-	out := new(ValidationRule)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ValidationRule) DeepCopy() *ValidationRule { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *SelectableField) DeepCopyInto(out *SelectableField) {
-	*out = *in
-}
+func (in *SelectableField) DeepCopyInto(out *SelectableField) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *SelectableField) DeepCopy() *SelectableField {
-	if in == nil {
-		return nil
-	}
-	out := new(SelectableField)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *SelectableField) DeepCopy() *SelectableField { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *CustomResourceSubresources) DeepCopyInto(out *CustomResourceSubresources) {
@@ -395,30 +237,18 @@ func (in *CustomResourceSubresources) DeepCopyInto(out *CustomResourceSubresourc
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceSubresources) DeepCopy() *CustomResourceSubresources {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceSubresources)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *CustomResourceSubresourceScale) DeepCopyInto(out *CustomResourceSubresourceScale) {
 	*out = *in
-	if in.LabelSelectorPath != nil {
-		out.LabelSelectorPath = new(*in.LabelSelectorPath)
-	}
+	out.LabelSelectorPath = deepCopyScalar(in.LabelSelectorPath)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceSubresourceScale) DeepCopy() *CustomResourceSubresourceScale {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceSubresourceScale)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -428,33 +258,20 @@ func (in *CustomResourceSubresourceStatus) DeepCopyInto(out *CustomResourceSubre
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceSubresourceStatus) DeepCopy() *CustomResourceSubresourceStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceSubresourceStatus)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionStatus) DeepCopyInto(out *CustomResourceDefinitionStatus) {
 	*out = *in
 	in.AcceptedNames.DeepCopyInto(&out.AcceptedNames)
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
 	out.StoredVersions = slices.Clone(in.StoredVersions)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionStatus) DeepCopy() *CustomResourceDefinitionStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(CustomResourceDefinitionStatus)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -465,10 +282,40 @@ func (in *CustomResourceDefinitionCondition) DeepCopyInto(out *CustomResourceDef
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CustomResourceDefinitionCondition) DeepCopy() *CustomResourceDefinitionCondition {
+	return deepCopyStruct(in)
+}
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(CustomResourceDefinitionCondition)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

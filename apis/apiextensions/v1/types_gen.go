@@ -43,7 +43,6 @@ type CustomResourceConversion struct {
 // ConversionStrategyType is used in CustomResourceConversion.Strategy.
 type ConversionStrategyType string
 
-// The values of ConversionStrategyType.
 const (
 	NoneConverter    ConversionStrategyType = "None"
 	WebhookConverter ConversionStrategyType = "Webhook"
@@ -83,7 +82,6 @@ type CustomResourceDefinitionNames struct {
 // ResourceScope is used in CustomResourceDefinitionSpec.Scope.
 type ResourceScope string
 
-// The values of ResourceScope.
 const (
 	ClusterScoped   ResourceScope = "Cluster"
 	NamespaceScoped ResourceScope = "Namespaced"
@@ -187,7 +185,6 @@ type ValidationRule struct {
 // FieldValueErrorReason is used in ValidationRule.Reason.
 type FieldValueErrorReason string
 
-// The values of FieldValueErrorReason.
 const (
 	FieldValueDuplicate FieldValueErrorReason = "FieldValueDuplicate"
 	FieldValueForbidden FieldValueErrorReason = "FieldValueForbidden"
@@ -237,7 +234,6 @@ type CustomResourceDefinitionCondition struct {
 // ConditionStatus is used in CustomResourceDefinitionCondition.Status.
 type ConditionStatus string
 
-// The values of ConditionStatus.
 const (
 	ConditionFalse   ConditionStatus = "False"
 	ConditionTrue    ConditionStatus = "True"
@@ -247,7 +243,6 @@ const (
 // CustomResourceDefinitionConditionType is used in CustomResourceDefinitionCondition.Type.
 type CustomResourceDefinitionConditionType string
 
-// The values of CustomResourceDefinitionConditionType.
 const (
 	Established                           CustomResourceDefinitionConditionType = "Established"
 	KubernetesAPIApprovalPolicyConformant CustomResourceDefinitionConditionType = "KubernetesAPIApprovalPolicyConformant"

@@ -17,14 +17,7 @@ func (in *APIService) DeepCopyInto(out *APIService) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *APIService) DeepCopy() *APIService {
-	if in == nil {
-		return nil
-	}
-	out := new(APIService)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *APIService) DeepCopy() *APIService { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *APIService) DeepCopyObject() runtime.Object {
@@ -38,21 +31,11 @@ func (in *APIService) DeepCopyObject() runtime.Object {
 func (in *APIServiceList) DeepCopyInto(out *APIServiceList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *APIServiceList) DeepCopy() *APIServiceList {
-	if in == nil {
-		return nil
-	}
-	out := new(APIServiceList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *APIServiceList) DeepCopy() *APIServiceList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *APIServiceList) DeepCopyObject() runtime.Object {
@@ -70,51 +53,25 @@ func (in *APIServiceSpec) DeepCopyInto(out *APIServiceSpec) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *APIServiceSpec) DeepCopy() *APIServiceSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(APIServiceSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *APIServiceSpec) DeepCopy() *APIServiceSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceReference) DeepCopyInto(out *ServiceReference) {
 	*out = *in
-	if in.Port != nil {
-		out.Port = new(*in.Port)
-	}
+	out.Port = deepCopyScalar(in.Port)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceReference) DeepCopy() *ServiceReference {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceReference)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceReference) DeepCopy() *ServiceReference { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *APIServiceStatus) DeepCopyInto(out *APIServiceStatus) {
 	*out = *in
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *APIServiceStatus) DeepCopy() *APIServiceStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(APIServiceStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *APIServiceStatus) DeepCopy() *APIServiceStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *APIServiceCondition) DeepCopyInto(out *APIServiceCondition) {
@@ -123,11 +80,39 @@ func (in *APIServiceCondition) DeepCopyInto(out *APIServiceCondition) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *APIServiceCondition) DeepCopy() *APIServiceCondition {
+func (in *APIServiceCondition) DeepCopy() *APIServiceCondition { return deepCopyStruct(in) }
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(APIServiceCondition)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

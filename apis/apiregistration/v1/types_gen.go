@@ -59,7 +59,6 @@ type APIServiceCondition struct {
 // ConditionStatus is used in APIServiceCondition.Status.
 type ConditionStatus string
 
-// The values of ConditionStatus.
 const (
 	ConditionFalse   ConditionStatus = "False"
 	ConditionTrue    ConditionStatus = "True"
@@ -69,7 +68,6 @@ const (
 // APIServiceConditionType is used in APIServiceCondition.Type.
 type APIServiceConditionType string
 
-// The values of APIServiceConditionType.
 const (
 	Available APIServiceConditionType = "Available"
 )

@@ -3,8 +3,6 @@
 package v2beta1
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -17,14 +15,7 @@ func (in *HorizontalPodAutoscaler) DeepCopyInto(out *HorizontalPodAutoscaler) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *HorizontalPodAutoscaler) DeepCopy() *HorizontalPodAutoscaler {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscaler)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *HorizontalPodAutoscaler) DeepCopy() *HorizontalPodAutoscaler { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *HorizontalPodAutoscaler) DeepCopyObject() runtime.Object {
@@ -38,20 +29,12 @@ func (in *HorizontalPodAutoscaler) DeepCopyObject() runtime.Object {
 func (in *HorizontalPodAutoscalerList) DeepCopyInto(out *HorizontalPodAutoscalerList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerList) DeepCopy() *HorizontalPodAutoscalerList {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerList)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyObject implements runtime.Object.
@@ -65,23 +48,13 @@ func (in *HorizontalPodAutoscalerList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerSpec) DeepCopyInto(out *HorizontalPodAutoscalerSpec) {
 	*out = *in
-	out.Metrics = slices.Clone(in.Metrics)
-	for i := range in.Metrics {
-		in.Metrics[i].DeepCopyInto(&out.Metrics[i])
-	}
-	if in.MinReplicas != nil {
-		out.MinReplicas = new(*in.MinReplicas)
-	}
+	out.Metrics = deepCopyItems(in.Metrics)
+	out.MinReplicas = deepCopyScalar(in.MinReplicas)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerSpec) DeepCopy() *HorizontalPodAutoscalerSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerSpec)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -95,91 +68,48 @@ func (in *MetricSpec) DeepCopyInto(out *MetricSpec) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *MetricSpec) DeepCopy() *MetricSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(MetricSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *MetricSpec) DeepCopy() *MetricSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricSource) DeepCopyInto(out *ContainerResourceMetricSource) {
 	*out = *in
-	if in.TargetAverageUtilization != nil {
-		out.TargetAverageUtilization = new(*in.TargetAverageUtilization)
-	}
-	if in.TargetAverageValue != nil {
-		out.TargetAverageValue = new(in.TargetAverageValue.DeepCopy())
-	}
+	out.TargetAverageUtilization = deepCopyScalar(in.TargetAverageUtilization)
+	out.TargetAverageValue = deepCopyStruct(in.TargetAverageValue)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricSource) DeepCopy() *ContainerResourceMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ContainerResourceMetricSource)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ExternalMetricSource) DeepCopyInto(out *ExternalMetricSource) {
 	*out = *in
 	out.MetricSelector = in.MetricSelector.DeepCopy()
-	if in.TargetAverageValue != nil {
-		out.TargetAverageValue = new(in.TargetAverageValue.DeepCopy())
-	}
-	if in.TargetValue != nil {
-		out.TargetValue = new(in.TargetValue.DeepCopy())
-	}
+	out.TargetAverageValue = deepCopyStruct(in.TargetAverageValue)
+	out.TargetValue = deepCopyStruct(in.TargetValue)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ExternalMetricSource) DeepCopy() *ExternalMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ExternalMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ExternalMetricSource) DeepCopy() *ExternalMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ObjectMetricSource) DeepCopyInto(out *ObjectMetricSource) {
 	*out = *in
-	if in.AverageValue != nil {
-		out.AverageValue = new(in.AverageValue.DeepCopy())
-	}
+	out.AverageValue = deepCopyStruct(in.AverageValue)
 	out.Selector = in.Selector.DeepCopy()
 	in.TargetValue.DeepCopyInto(&out.TargetValue)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ObjectMetricSource) DeepCopy() *ObjectMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ObjectMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ObjectMetricSource) DeepCopy() *ObjectMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *CrossVersionObjectReference) DeepCopyInto(out *CrossVersionObjectReference) {
-	*out = *in
-}
+func (in *CrossVersionObjectReference) DeepCopyInto(out *CrossVersionObjectReference) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CrossVersionObjectReference) DeepCopy() *CrossVersionObjectReference {
-	if in == nil {
-		return nil
-	}
-	out := new(CrossVersionObjectReference)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -190,61 +120,30 @@ func (in *PodsMetricSource) DeepCopyInto(out *PodsMetricSource) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PodsMetricSource) DeepCopy() *PodsMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(PodsMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PodsMetricSource) DeepCopy() *PodsMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ResourceMetricSource) DeepCopyInto(out *ResourceMetricSource) {
 	*out = *in
-	if in.TargetAverageUtilization != nil {
-		out.TargetAverageUtilization = new(*in.TargetAverageUtilization)
-	}
-	if in.TargetAverageValue != nil {
-		out.TargetAverageValue = new(in.TargetAverageValue.DeepCopy())
-	}
+	out.TargetAverageUtilization = deepCopyScalar(in.TargetAverageUtilization)
+	out.TargetAverageValue = deepCopyStruct(in.TargetAverageValue)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ResourceMetricSource) DeepCopy() *ResourceMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ResourceMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ResourceMetricSource) DeepCopy() *ResourceMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerStatus) DeepCopyInto(out *HorizontalPodAutoscalerStatus) {
 	*out = *in
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
-	out.CurrentMetrics = slices.Clone(in.CurrentMetrics)
-	for i := range in.CurrentMetrics {
-		in.CurrentMetrics[i].DeepCopyInto(&out.CurrentMetrics[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
+	out.CurrentMetrics = deepCopyItems(in.CurrentMetrics)
 	out.LastScaleTime = in.LastScaleTime.DeepCopy()
-	if in.ObservedGeneration != nil {
-		out.ObservedGeneration = new(*in.ObservedGeneration)
-	}
+	out.ObservedGeneration = deepCopyScalar(in.ObservedGeneration)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerStatus) DeepCopy() *HorizontalPodAutoscalerStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerStatus)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -255,12 +154,7 @@ func (in *HorizontalPodAutoscalerCondition) DeepCopyInto(out *HorizontalPodAutos
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerCondition) DeepCopy() *HorizontalPodAutoscalerCondition {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerCondition)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -274,73 +168,41 @@ func (in *MetricStatus) DeepCopyInto(out *MetricStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *MetricStatus) DeepCopy() *MetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(MetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *MetricStatus) DeepCopy() *MetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricStatus) DeepCopyInto(out *ContainerResourceMetricStatus) {
 	*out = *in
-	if in.CurrentAverageUtilization != nil {
-		out.CurrentAverageUtilization = new(*in.CurrentAverageUtilization)
-	}
+	out.CurrentAverageUtilization = deepCopyScalar(in.CurrentAverageUtilization)
 	in.CurrentAverageValue.DeepCopyInto(&out.CurrentAverageValue)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricStatus) DeepCopy() *ContainerResourceMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ContainerResourceMetricStatus)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ExternalMetricStatus) DeepCopyInto(out *ExternalMetricStatus) {
 	*out = *in
-	if in.CurrentAverageValue != nil {
-		out.CurrentAverageValue = new(in.CurrentAverageValue.DeepCopy())
-	}
+	out.CurrentAverageValue = deepCopyStruct(in.CurrentAverageValue)
 	in.CurrentValue.DeepCopyInto(&out.CurrentValue)
 	out.MetricSelector = in.MetricSelector.DeepCopy()
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ExternalMetricStatus) DeepCopy() *ExternalMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ExternalMetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ExternalMetricStatus) DeepCopy() *ExternalMetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ObjectMetricStatus) DeepCopyInto(out *ObjectMetricStatus) {
 	*out = *in
-	if in.AverageValue != nil {
-		out.AverageValue = new(in.AverageValue.DeepCopy())
-	}
+	out.AverageValue = deepCopyStruct(in.AverageValue)
 	in.CurrentValue.DeepCopyInto(&out.CurrentValue)
 	out.Selector = in.Selector.DeepCopy()
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ObjectMetricStatus) DeepCopy() *ObjectMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ObjectMetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ObjectMetricStatus) DeepCopy() *ObjectMetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *PodsMetricStatus) DeepCopyInto(out *PodsMetricStatus) {
@@ -350,30 +212,49 @@ func (in *PodsMetricStatus) DeepCopyInto(out *PodsMetricStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PodsMetricStatus) DeepCopy() *PodsMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(PodsMetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PodsMetricStatus) DeepCopy() *PodsMetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ResourceMetricStatus) DeepCopyInto(out *ResourceMetricStatus) {
 	*out = *in
-	if in.CurrentAverageUtilization != nil {
-		out.CurrentAverageUtilization = new(*in.CurrentAverageUtilization)
-	}
+	out.CurrentAverageUtilization = deepCopyScalar(in.CurrentAverageUtilization)
 	in.CurrentAverageValue.DeepCopyInto(&out.CurrentAverageValue)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ResourceMetricStatus) DeepCopy() *ResourceMetricStatus {
+func (in *ResourceMetricStatus) DeepCopy() *ResourceMetricStatus { return deepCopyStruct(in) }
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(ResourceMetricStatus)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

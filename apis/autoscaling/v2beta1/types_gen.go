@@ -93,7 +93,6 @@ type ResourceMetricSource struct {
 // MetricSourceType is used in MetricSpec.Type and elsewhere.
 type MetricSourceType string
 
-// The values of MetricSourceType.
 const (
 	ContainerResourceMetricSourceType MetricSourceType = "ContainerResource"
 	ExternalMetricSourceType          MetricSourceType = "External"
@@ -124,7 +123,6 @@ type HorizontalPodAutoscalerCondition struct {
 // HorizontalPodAutoscalerConditionType is used in HorizontalPodAutoscalerCondition.Type.
 type HorizontalPodAutoscalerConditionType string
 
-// The values of HorizontalPodAutoscalerConditionType.
 const (
 	AbleToScale    HorizontalPodAutoscalerConditionType = "AbleToScale"
 	ScalingActive  HorizontalPodAutoscalerConditionType = "ScalingActive"

@@ -17,14 +17,7 @@ func (in *HorizontalPodAutoscaler) DeepCopyInto(out *HorizontalPodAutoscaler) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *HorizontalPodAutoscaler) DeepCopy() *HorizontalPodAutoscaler {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscaler)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *HorizontalPodAutoscaler) DeepCopy() *HorizontalPodAutoscaler { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *HorizontalPodAutoscaler) DeepCopyObject() runtime.Object {
@@ -38,20 +31,12 @@ func (in *HorizontalPodAutoscaler) DeepCopyObject() runtime.Object {
 func (in *HorizontalPodAutoscalerList) DeepCopyInto(out *HorizontalPodAutoscalerList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerList) DeepCopy() *HorizontalPodAutoscalerList {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerList)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyObject implements runtime.Object.
@@ -66,23 +51,13 @@ func (in *HorizontalPodAutoscalerList) DeepCopyObject() runtime.Object {
 func (in *HorizontalPodAutoscalerSpec) DeepCopyInto(out *HorizontalPodAutoscalerSpec) {
 	*out = *in
 	out.Behavior = in.Behavior.DeepCopy()
-	out.Metrics = slices.Clone(in.Metrics)
-	for i := range in.Metrics {
-		in.Metrics[i].DeepCopyInto(&out.Metrics[i])
-	}
-	if in.MinReplicas != nil {
-		out.MinReplicas = new(*in.MinReplicas)
-	}
+	out.Metrics = deepCopyItems(in.Metrics)
+	out.MinReplicas = deepCopyScalar(in.MinReplicas)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerSpec) DeepCopy() *HorizontalPodAutoscalerSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerSpec)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -94,50 +69,25 @@ func (in *HorizontalPodAutoscalerBehavior) DeepCopyInto(out *HorizontalPodAutosc
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerBehavior) DeepCopy() *HorizontalPodAutoscalerBehavior {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerBehavior)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *HPAScalingRules) DeepCopyInto(out *HPAScalingRules) {
 	*out = *in
 	out.Policies = slices.Clone(in.Policies)
-	if in.SelectPolicy != nil {
-		out.SelectPolicy = new(*in.SelectPolicy)
-	}
-	if in.StabilizationWindowSeconds != nil {
-		out.StabilizationWindowSeconds = new(*in.StabilizationWindowSeconds)
-	}
+	out.SelectPolicy = deepCopyScalar(in.SelectPolicy)
+	out.StabilizationWindowSeconds = deepCopyScalar(in.StabilizationWindowSeconds)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *HPAScalingRules) DeepCopy() *HPAScalingRules {
-	if in == nil {
-		return nil
-	}
-	out := new(HPAScalingRules)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *HPAScalingRules) DeepCopy() *HPAScalingRules { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *HPAScalingPolicy) DeepCopyInto(out *HPAScalingPolicy) {
-	*out = *in
-}
+func (in *HPAScalingPolicy) DeepCopyInto(out *HPAScalingPolicy) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *HPAScalingPolicy) DeepCopy() *HPAScalingPolicy {
-	if in == nil {
-		return nil
-	}
-	out := new(HPAScalingPolicy)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *HPAScalingPolicy) DeepCopy() *HPAScalingPolicy { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *MetricSpec) DeepCopyInto(out *MetricSpec) {
@@ -150,14 +100,7 @@ func (in *MetricSpec) DeepCopyInto(out *MetricSpec) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *MetricSpec) DeepCopy() *MetricSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(MetricSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *MetricSpec) DeepCopy() *MetricSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricSource) DeepCopyInto(out *ContainerResourceMetricSource) {
@@ -167,37 +110,19 @@ func (in *ContainerResourceMetricSource) DeepCopyInto(out *ContainerResourceMetr
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricSource) DeepCopy() *ContainerResourceMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ContainerResourceMetricSource)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *MetricTarget) DeepCopyInto(out *MetricTarget) {
 	*out = *in
-	if in.AverageUtilization != nil {
-		out.AverageUtilization = new(*in.AverageUtilization)
-	}
-	if in.AverageValue != nil {
-		out.AverageValue = new(in.AverageValue.DeepCopy())
-	}
-	if in.Value != nil {
-		out.Value = new(in.Value.DeepCopy())
-	}
+	out.AverageUtilization = deepCopyScalar(in.AverageUtilization)
+	out.AverageValue = deepCopyStruct(in.AverageValue)
+	out.Value = deepCopyStruct(in.Value)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *MetricTarget) DeepCopy() *MetricTarget {
-	if in == nil {
-		return nil
-	}
-	out := new(MetricTarget)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *MetricTarget) DeepCopy() *MetricTarget { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ExternalMetricSource) DeepCopyInto(out *ExternalMetricSource) {
@@ -207,14 +132,7 @@ func (in *ExternalMetricSource) DeepCopyInto(out *ExternalMetricSource) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ExternalMetricSource) DeepCopy() *ExternalMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ExternalMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ExternalMetricSource) DeepCopy() *ExternalMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *MetricIdentifier) DeepCopyInto(out *MetricIdentifier) {
@@ -223,14 +141,7 @@ func (in *MetricIdentifier) DeepCopyInto(out *MetricIdentifier) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *MetricIdentifier) DeepCopy() *MetricIdentifier {
-	if in == nil {
-		return nil
-	}
-	out := new(MetricIdentifier)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *MetricIdentifier) DeepCopy() *MetricIdentifier { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ObjectMetricSource) DeepCopyInto(out *ObjectMetricSource) {
@@ -240,28 +151,14 @@ func (in *ObjectMetricSource) DeepCopyInto(out *ObjectMetricSource) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ObjectMetricSource) DeepCopy() *ObjectMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ObjectMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ObjectMetricSource) DeepCopy() *ObjectMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *CrossVersionObjectReference) DeepCopyInto(out *CrossVersionObjectReference) {
-	*out = *in
-}
+func (in *CrossVersionObjectReference) DeepCopyInto(out *CrossVersionObjectReference) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *CrossVersionObjectReference) DeepCopy() *CrossVersionObjectReference {
-	if in == nil {
-		return nil
-	}
-	out := new(CrossVersionObjectReference)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -272,14 +169,7 @@ func (in *PodsMetricSource) DeepCopyInto(out *PodsMetricSource) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PodsMetricSource) DeepCopy() *PodsMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(PodsMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PodsMetricSource) DeepCopy() *PodsMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ResourceMetricSource) DeepCopyInto(out *ResourceMetricSource) {
@@ -288,40 +178,20 @@ func (in *ResourceMetricSource) DeepCopyInto(out *ResourceMetricSource) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ResourceMetricSource) DeepCopy() *ResourceMetricSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ResourceMetricSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ResourceMetricSource) DeepCopy() *ResourceMetricSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerStatus) DeepCopyInto(out *HorizontalPodAutoscalerStatus) {
 	*out = *in
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
-	out.CurrentMetrics = slices.Clone(in.CurrentMetrics)
-	for i := range in.CurrentMetrics {
-		in.CurrentMetrics[i].DeepCopyInto(&out.CurrentMetrics[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
+	out.CurrentMetrics = deepCopyItems(in.CurrentMetrics)
 	out.LastScaleTime = in.LastScaleTime.DeepCopy()
-	if in.ObservedGeneration != nil {
-		out.ObservedGeneration = new(*in.ObservedGeneration)
-	}
+	out.ObservedGeneration = deepCopyScalar(in.ObservedGeneration)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerStatus) DeepCopy() *HorizontalPodAutoscalerStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerStatus)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -332,12 +202,7 @@ func (in *HorizontalPodAutoscalerCondition) DeepCopyInto(out *HorizontalPodAutos
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *HorizontalPodAutoscalerCondition) DeepCopy() *HorizontalPodAutoscalerCondition {
-	if in == nil {
-		return nil
-	}
-	out := new(HorizontalPodAutoscalerCondition)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -351,14 +216,7 @@ func (in *MetricStatus) DeepCopyInto(out *MetricStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *MetricStatus) DeepCopy() *MetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(MetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *MetricStatus) DeepCopy() *MetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricStatus) DeepCopyInto(out *ContainerResourceMetricStatus) {
@@ -368,37 +226,19 @@ func (in *ContainerResourceMetricStatus) DeepCopyInto(out *ContainerResourceMetr
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ContainerResourceMetricStatus) DeepCopy() *ContainerResourceMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ContainerResourceMetricStatus)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *MetricValueStatus) DeepCopyInto(out *MetricValueStatus) {
 	*out = *in
-	if in.AverageUtilization != nil {
-		out.AverageUtilization = new(*in.AverageUtilization)
-	}
-	if in.AverageValue != nil {
-		out.AverageValue = new(in.AverageValue.DeepCopy())
-	}
-	if in.Value != nil {
-		out.Value = new(in.Value.DeepCopy())
-	}
+	out.AverageUtilization = deepCopyScalar(in.AverageUtilization)
+	out.AverageValue = deepCopyStruct(in.AverageValue)
+	out.Value = deepCopyStruct(in.Value)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *MetricValueStatus) DeepCopy() *MetricValueStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(MetricValueStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *MetricValueStatus) DeepCopy() *MetricValueStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ExternalMetricStatus) DeepCopyInto(out *ExternalMetricStatus) {
@@ -408,14 +248,7 @@ func (in *ExternalMetricStatus) DeepCopyInto(out *ExternalMetricStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ExternalMetricStatus) DeepCopy() *ExternalMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ExternalMetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ExternalMetricStatus) DeepCopy() *ExternalMetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ObjectMetricStatus) DeepCopyInto(out *ObjectMetricStatus) {
@@ -425,14 +258,7 @@ func (in *ObjectMetricStatus) DeepCopyInto(out *ObjectMetricStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ObjectMetricStatus) DeepCopy() *ObjectMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ObjectMetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ObjectMetricStatus) DeepCopy() *ObjectMetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *PodsMetricStatus) DeepCopyInto(out *PodsMetricStatus) {
@@ -442,14 +268,7 @@ func (in *PodsMetricStatus) DeepCopyInto(out *PodsMetricStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PodsMetricStatus) DeepCopy() *PodsMetricStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(PodsMetricStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PodsMetricStatus) DeepCopy() *PodsMetricStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ResourceMetricStatus) DeepCopyInto(out *ResourceMetricStatus) {
@@ -458,11 +277,39 @@ func (in *ResourceMetricStatus) DeepCopyInto(out *ResourceMetricStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ResourceMetricStatus) DeepCopy() *ResourceMetricStatus {
+func (in *ResourceMetricStatus) DeepCopy() *ResourceMetricStatus { return deepCopyStruct(in) }
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(ResourceMetricStatus)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

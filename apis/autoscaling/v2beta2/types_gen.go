@@ -58,7 +58,6 @@ type HPAScalingPolicy struct {
 // HPAScalingPolicyType is used in HPAScalingPolicy.Type.
 type HPAScalingPolicyType string
 
-// The values of HPAScalingPolicyType.
 const (
 	PercentScalingPolicy HPAScalingPolicyType = "Percent"
 	PodsScalingPolicy    HPAScalingPolicyType = "Pods"
@@ -67,7 +66,6 @@ const (
 // ScalingPolicySelect is used in HPAScalingRules.SelectPolicy.
 type ScalingPolicySelect string
 
-// The values of ScalingPolicySelect.
 const (
 	DisabledPolicySelect ScalingPolicySelect = "Disabled"
 	MaxPolicySelect      ScalingPolicySelect = "Max"
@@ -102,7 +100,6 @@ type MetricTarget struct {
 // MetricTargetType is used in MetricTarget.Type.
 type MetricTargetType string
 
-// The values of MetricTargetType.
 const (
 	AverageValueMetricType MetricTargetType = "AverageValue"
 	UtilizationMetricType  MetricTargetType = "Utilization"
@@ -150,7 +147,6 @@ type ResourceMetricSource struct {
 // MetricSourceType is used in MetricSpec.Type and elsewhere.
 type MetricSourceType string
 
-// The values of MetricSourceType.
 const (
 	ContainerResourceMetricSourceType MetricSourceType = "ContainerResource"
 	ExternalMetricSourceType          MetricSourceType = "External"
@@ -181,7 +177,6 @@ type HorizontalPodAutoscalerCondition struct {
 // HorizontalPodAutoscalerConditionType is used in HorizontalPodAutoscalerCondition.Type.
 type HorizontalPodAutoscalerConditionType string
 
-// The values of HorizontalPodAutoscalerConditionType.
 const (
 	AbleToScale    HorizontalPodAutoscalerConditionType = "AbleToScale"
 	ScalingActive  HorizontalPodAutoscalerConditionType = "ScalingActive"

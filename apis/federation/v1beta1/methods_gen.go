@@ -17,14 +17,7 @@ func (in *Cluster) DeepCopyInto(out *Cluster) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *Cluster) DeepCopy() *Cluster {
-	if in == nil {
-		return nil
-	}
-	out := new(Cluster)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *Cluster) DeepCopy() *Cluster { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *Cluster) DeepCopyObject() runtime.Object {
@@ -38,21 +31,11 @@ func (in *Cluster) DeepCopyObject() runtime.Object {
 func (in *ClusterList) DeepCopyInto(out *ClusterList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterList) DeepCopy() *ClusterList {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterList) DeepCopy() *ClusterList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ClusterList) DeepCopyObject() runtime.Object {
@@ -70,49 +53,23 @@ func (in *ClusterSpec) DeepCopyInto(out *ClusterSpec) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterSpec) DeepCopy() *ClusterSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterSpec) DeepCopy() *ClusterSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *ServerAddressByClientCIDR) DeepCopyInto(out *ServerAddressByClientCIDR) {
-	*out = *in
-}
+func (in *ServerAddressByClientCIDR) DeepCopyInto(out *ServerAddressByClientCIDR) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServerAddressByClientCIDR) DeepCopy() *ServerAddressByClientCIDR {
-	if in == nil {
-		return nil
-	}
-	out := new(ServerAddressByClientCIDR)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServerAddressByClientCIDR) DeepCopy() *ServerAddressByClientCIDR { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterStatus) DeepCopyInto(out *ClusterStatus) {
 	*out = *in
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
 	out.Zones = slices.Clone(in.Zones)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterStatus) DeepCopy() *ClusterStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterStatus) DeepCopy() *ClusterStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterCondition) DeepCopyInto(out *ClusterCondition) {
@@ -122,11 +79,31 @@ func (in *ClusterCondition) DeepCopyInto(out *ClusterCondition) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterCondition) DeepCopy() *ClusterCondition {
+func (in *ClusterCondition) DeepCopy() *ClusterCondition { return deepCopyStruct(in) }
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(ClusterCondition)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

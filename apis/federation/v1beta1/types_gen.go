@@ -57,7 +57,6 @@ type ClusterCondition struct {
 // ClusterConditionType is used in ClusterCondition.Type.
 type ClusterConditionType string
 
-// The values of ClusterConditionType.
 const (
 	ClusterOffline ClusterConditionType = "Offline"
 	ClusterReady   ClusterConditionType = "Ready"

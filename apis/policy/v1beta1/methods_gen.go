@@ -16,14 +16,7 @@ func (in *PodSecurityPolicy) DeepCopyInto(out *PodSecurityPolicy) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PodSecurityPolicy) DeepCopy() *PodSecurityPolicy {
-	if in == nil {
-		return nil
-	}
-	out := new(PodSecurityPolicy)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PodSecurityPolicy) DeepCopy() *PodSecurityPolicy { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *PodSecurityPolicy) DeepCopyObject() runtime.Object {
@@ -37,21 +30,11 @@ func (in *PodSecurityPolicy) DeepCopyObject() runtime.Object {
 func (in *PodSecurityPolicyList) DeepCopyInto(out *PodSecurityPolicyList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PodSecurityPolicyList) DeepCopy() *PodSecurityPolicyList {
-	if in == nil {
-		return nil
-	}
-	out := new(PodSecurityPolicyList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PodSecurityPolicyList) DeepCopy() *PodSecurityPolicyList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *PodSecurityPolicyList) DeepCopyObject() runtime.Object {
@@ -64,9 +47,7 @@ func (in *PodSecurityPolicyList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *PodSecurityPolicySpec) DeepCopyInto(out *PodSecurityPolicySpec) {
 	*out = *in
-	if in.AllowPrivilegeEscalation != nil {
-		out.AllowPrivilegeEscalation = new(*in.AllowPrivilegeEscalation)
-	}
+	out.AllowPrivilegeEscalation = deepCopyScalar(in.AllowPrivilegeEscalation)
 	out.AllowedCSIDrivers = slices.Clone(in.AllowedCSIDrivers)
 	out.AllowedCapabilities = slices.Clone(in.AllowedCapabilities)
 	out.AllowedFlexVolumes = slices.Clone(in.AllowedFlexVolumes)
@@ -74,9 +55,7 @@ func (in *PodSecurityPolicySpec) DeepCopyInto(out *PodSecurityPolicySpec) {
 	out.AllowedProcMountTypes = slices.Clone(in.AllowedProcMountTypes)
 	out.AllowedUnsafeSysctls = slices.Clone(in.AllowedUnsafeSysctls)
 	out.DefaultAddCapabilities = slices.Clone(in.DefaultAddCapabilities)
-	if in.DefaultAllowPrivilegeEscalation != nil {
-		out.DefaultAllowPrivilegeEscalation = new(*in.DefaultAllowPrivilegeEscalation)
-	}
+	out.DefaultAllowPrivilegeEscalation = deepCopyScalar(in.DefaultAllowPrivilegeEscalation)
 	out.ForbiddenSysctls = slices.Clone(in.ForbiddenSysctls)
 	in.FSGroup.DeepCopyInto(&out.FSGroup)
 	out.HostPorts = slices.Clone(in.HostPorts)
@@ -90,59 +69,25 @@ func (in *PodSecurityPolicySpec) DeepCopyInto(out *PodSecurityPolicySpec) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PodSecurityPolicySpec) DeepCopy() *PodSecurityPolicySpec {
-	if in == nil {
-		return nil
-	}
-	out := new(PodSecurityPolicySpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PodSecurityPolicySpec) DeepCopy() *PodSecurityPolicySpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *AllowedCSIDriver) DeepCopyInto(out *AllowedCSIDriver) {
-	*out = *in
-}
+func (in *AllowedCSIDriver) DeepCopyInto(out *AllowedCSIDriver) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *AllowedCSIDriver) DeepCopy() *AllowedCSIDriver {
-	if in == nil {
-		return nil
-	}
-	out := new(AllowedCSIDriver)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *AllowedCSIDriver) DeepCopy() *AllowedCSIDriver { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *AllowedFlexVolume) DeepCopyInto(out *AllowedFlexVolume) {
-	*out = *in
-}
+func (in *AllowedFlexVolume) DeepCopyInto(out *AllowedFlexVolume) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *AllowedFlexVolume) DeepCopy() *AllowedFlexVolume {
-	if in == nil {
-		return nil
-	}
-	out := new(AllowedFlexVolume)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *AllowedFlexVolume) DeepCopy() *AllowedFlexVolume { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *AllowedHostPath) DeepCopyInto(out *AllowedHostPath) {
-	*out = *in
-}
+func (in *AllowedHostPath) DeepCopyInto(out *AllowedHostPath) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *AllowedHostPath) DeepCopy() *AllowedHostPath {
-	if in == nil {
-		return nil
-	}
-	out := new(AllowedHostPath)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *AllowedHostPath) DeepCopy() *AllowedHostPath { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *FSGroupStrategyOptions) DeepCopyInto(out *FSGroupStrategyOptions) {
@@ -151,44 +96,19 @@ func (in *FSGroupStrategyOptions) DeepCopyInto(out *FSGroupStrategyOptions) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *FSGroupStrategyOptions) DeepCopy() *FSGroupStrategyOptions {
-	if in == nil {
-		return nil
-	}
-	out := new(FSGroupStrategyOptions)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *FSGroupStrategyOptions) DeepCopy() *FSGroupStrategyOptions { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *IDRange) DeepCopyInto(out *IDRange) {
-	*out = *in
-}
+func (in *IDRange) DeepCopyInto(out *IDRange) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *IDRange) DeepCopy() *IDRange {
-	if in == nil {
-		return nil
-	}
-	out := new(IDRange)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *IDRange) DeepCopy() *IDRange { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
-func (in *HostPortRange) DeepCopyInto(out *HostPortRange) {
-	*out = *in
-}
+func (in *HostPortRange) DeepCopyInto(out *HostPortRange) { *out = *in }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *HostPortRange) DeepCopy() *HostPortRange {
-	if in == nil {
-		return nil
-	}
-	out := new(HostPortRange)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *HostPortRange) DeepCopy() *HostPortRange { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *RunAsGroupStrategyOptions) DeepCopyInto(out *RunAsGroupStrategyOptions) {
@@ -197,14 +117,7 @@ func (in *RunAsGroupStrategyOptions) DeepCopyInto(out *RunAsGroupStrategyOptions
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *RunAsGroupStrategyOptions) DeepCopy() *RunAsGroupStrategyOptions {
-	if in == nil {
-		return nil
-	}
-	out := new(RunAsGroupStrategyOptions)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *RunAsGroupStrategyOptions) DeepCopy() *RunAsGroupStrategyOptions { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *RunAsUserStrategyOptions) DeepCopyInto(out *RunAsUserStrategyOptions) {
@@ -213,32 +126,18 @@ func (in *RunAsUserStrategyOptions) DeepCopyInto(out *RunAsUserStrategyOptions) 
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *RunAsUserStrategyOptions) DeepCopy() *RunAsUserStrategyOptions {
-	if in == nil {
-		return nil
-	}
-	out := new(RunAsUserStrategyOptions)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *RunAsUserStrategyOptions) DeepCopy() *RunAsUserStrategyOptions { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *RuntimeClassStrategyOptions) DeepCopyInto(out *RuntimeClassStrategyOptions) {
 	*out = *in
 	out.AllowedRuntimeClassNames = slices.Clone(in.AllowedRuntimeClassNames)
-	if in.DefaultRuntimeClassName != nil {
-		out.DefaultRuntimeClassName = new(*in.DefaultRuntimeClassName)
-	}
+	out.DefaultRuntimeClassName = deepCopyScalar(in.DefaultRuntimeClassName)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *RuntimeClassStrategyOptions) DeepCopy() *RuntimeClassStrategyOptions {
-	if in == nil {
-		return nil
-	}
-	out := new(RuntimeClassStrategyOptions)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -248,14 +147,7 @@ func (in *SELinuxStrategyOptions) DeepCopyInto(out *SELinuxStrategyOptions) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *SELinuxStrategyOptions) DeepCopy() *SELinuxStrategyOptions {
-	if in == nil {
-		return nil
-	}
-	out := new(SELinuxStrategyOptions)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *SELinuxStrategyOptions) DeepCopy() *SELinuxStrategyOptions { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *SupplementalGroupsStrategyOptions) DeepCopyInto(out *SupplementalGroupsStrategyOptions) {
@@ -265,10 +157,40 @@ func (in *SupplementalGroupsStrategyOptions) DeepCopyInto(out *SupplementalGroup
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *SupplementalGroupsStrategyOptions) DeepCopy() *SupplementalGroupsStrategyOptions {
+	return deepCopyStruct(in)
+}
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(SupplementalGroupsStrategyOptions)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

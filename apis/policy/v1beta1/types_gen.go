@@ -83,7 +83,6 @@ type IDRange struct {
 // FSGroupStrategyType is used in FSGroupStrategyOptions.Rule.
 type FSGroupStrategyType string
 
-// The values of FSGroupStrategyType.
 const (
 	FSGroupStrategyMayRunAs  FSGroupStrategyType = "MayRunAs"
 	FSGroupStrategyMustRunAs FSGroupStrategyType = "MustRunAs"
@@ -105,7 +104,6 @@ type RunAsGroupStrategyOptions struct {
 // RunAsGroupStrategy is used in RunAsGroupStrategyOptions.Rule.
 type RunAsGroupStrategy string
 
-// The values of RunAsGroupStrategy.
 const (
 	RunAsGroupStrategyMayRunAs  RunAsGroupStrategy = "MayRunAs"
 	RunAsGroupStrategyMustRunAs RunAsGroupStrategy = "MustRunAs"
@@ -121,7 +119,6 @@ type RunAsUserStrategyOptions struct {
 // RunAsUserStrategy is used in RunAsUserStrategyOptions.Rule.
 type RunAsUserStrategy string
 
-// The values of RunAsUserStrategy.
 const (
 	RunAsUserStrategyMustRunAs        RunAsUserStrategy = "MustRunAs"
 	RunAsUserStrategyMustRunAsNonRoot RunAsUserStrategy = "MustRunAsNonRoot"
@@ -143,7 +140,6 @@ type SELinuxStrategyOptions struct {
 // SELinuxStrategy is used in SELinuxStrategyOptions.Rule.
 type SELinuxStrategy string
 
-// The values of SELinuxStrategy.
 const (
 	SELinuxStrategyMustRunAs SELinuxStrategy = "MustRunAs"
 	SELinuxStrategyRunAsAny  SELinuxStrategy = "RunAsAny"
@@ -158,7 +154,6 @@ type SupplementalGroupsStrategyOptions struct {
 // SupplementalGroupsStrategyType is used in SupplementalGroupsStrategyOptions.Rule.
 type SupplementalGroupsStrategyType string
 
-// The values of SupplementalGroupsStrategyType.
 const (
 	SupplementalGroupsStrategyMayRunAs  SupplementalGroupsStrategyType = "MayRunAs"
 	SupplementalGroupsStrategyMustRunAs SupplementalGroupsStrategyType = "MustRunAs"
@@ -168,7 +163,6 @@ const (
 // FSType is used in PodSecurityPolicySpec.Volumes.
 type FSType string
 
-// The values of FSType.
 const (
 	All                   FSType = "*"
 	AWSElasticBlockStore  FSType = "awsElasticBlockStore"

@@ -3,8 +3,6 @@
 package v1alpha1
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -12,20 +10,11 @@ import (
 func (in *PriorityClass) DeepCopyInto(out *PriorityClass) {
 	*out = *in
 	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	if in.PreemptionPolicy != nil {
-		out.PreemptionPolicy = new(*in.PreemptionPolicy)
-	}
+	out.PreemptionPolicy = deepCopyScalar(in.PreemptionPolicy)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PriorityClass) DeepCopy() *PriorityClass {
-	if in == nil {
-		return nil
-	}
-	out := new(PriorityClass)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PriorityClass) DeepCopy() *PriorityClass { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *PriorityClass) DeepCopyObject() runtime.Object {
@@ -39,21 +28,11 @@ func (in *PriorityClass) DeepCopyObject() runtime.Object {
 func (in *PriorityClassList) DeepCopyInto(out *PriorityClassList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *PriorityClassList) DeepCopy() *PriorityClassList {
-	if in == nil {
-		return nil
-	}
-	out := new(PriorityClassList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *PriorityClassList) DeepCopy() *PriorityClassList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *PriorityClassList) DeepCopyObject() runtime.Object {
@@ -61,4 +40,39 @@ func (in *PriorityClassList) DeepCopyObject() runtime.Object {
 		return nil
 	}
 	return in.DeepCopy()
+}
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
+	if in == nil {
+		return nil
+	}
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
+	in.DeepCopyInto(out)
+	return out
 }

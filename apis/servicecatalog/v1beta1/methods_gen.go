@@ -18,14 +18,7 @@ func (in *ClusterServiceBroker) DeepCopyInto(out *ClusterServiceBroker) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServiceBroker) DeepCopy() *ClusterServiceBroker {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceBroker)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServiceBroker) DeepCopy() *ClusterServiceBroker { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ClusterServiceBroker) DeepCopyObject() runtime.Object {
@@ -39,21 +32,11 @@ func (in *ClusterServiceBroker) DeepCopyObject() runtime.Object {
 func (in *ClusterServiceBrokerList) DeepCopyInto(out *ClusterServiceBrokerList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServiceBrokerList) DeepCopy() *ClusterServiceBrokerList {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceBrokerList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServiceBrokerList) DeepCopy() *ClusterServiceBrokerList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ClusterServiceBrokerList) DeepCopyObject() runtime.Object {
@@ -69,30 +52,15 @@ func (in *ClusterServiceBrokerSpec) DeepCopyInto(out *ClusterServiceBrokerSpec) 
 	out.AuthInfo = in.AuthInfo.DeepCopy()
 	out.CABundle = slices.Clone(in.CABundle)
 	out.CatalogRestrictions = in.CatalogRestrictions.DeepCopy()
-	if in.InsecureSkipTLSVerify != nil {
-		out.InsecureSkipTLSVerify = new(*in.InsecureSkipTLSVerify)
-	}
-	if in.RelistBehavior != nil {
-		out.RelistBehavior = new(*in.RelistBehavior)
-	}
+	out.InsecureSkipTLSVerify = deepCopyScalar(in.InsecureSkipTLSVerify)
+	out.RelistBehavior = deepCopyScalar(in.RelistBehavior)
 	out.RelistDuration = in.RelistDuration.DeepCopy()
-	if in.RelistRequests != nil {
-		out.RelistRequests = new(*in.RelistRequests)
-	}
-	if in.URL != nil {
-		out.URL = new(*in.URL)
-	}
+	out.RelistRequests = deepCopyScalar(in.RelistRequests)
+	out.URL = deepCopyScalar(in.URL)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServiceBrokerSpec) DeepCopy() *ClusterServiceBrokerSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceBrokerSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServiceBrokerSpec) DeepCopy() *ClusterServiceBrokerSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServiceBrokerAuthInfo) DeepCopyInto(out *ClusterServiceBrokerAuthInfo) {
@@ -103,12 +71,7 @@ func (in *ClusterServiceBrokerAuthInfo) DeepCopyInto(out *ClusterServiceBrokerAu
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ClusterServiceBrokerAuthInfo) DeepCopy() *ClusterServiceBrokerAuthInfo {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceBrokerAuthInfo)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -118,35 +81,17 @@ func (in *ClusterBasicAuthConfig) DeepCopyInto(out *ClusterBasicAuthConfig) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterBasicAuthConfig) DeepCopy() *ClusterBasicAuthConfig {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterBasicAuthConfig)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterBasicAuthConfig) DeepCopy() *ClusterBasicAuthConfig { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ObjectReference) DeepCopyInto(out *ObjectReference) {
 	*out = *in
-	if in.Name != nil {
-		out.Name = new(*in.Name)
-	}
-	if in.Namespace != nil {
-		out.Namespace = new(*in.Namespace)
-	}
+	out.Name = deepCopyScalar(in.Name)
+	out.Namespace = deepCopyScalar(in.Namespace)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ObjectReference) DeepCopy() *ObjectReference {
-	if in == nil {
-		return nil
-	}
-	out := new(ObjectReference)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ObjectReference) DeepCopy() *ObjectReference { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterBearerTokenAuthConfig) DeepCopyInto(out *ClusterBearerTokenAuthConfig) {
@@ -156,12 +101,7 @@ func (in *ClusterBearerTokenAuthConfig) DeepCopyInto(out *ClusterBearerTokenAuth
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ClusterBearerTokenAuthConfig) DeepCopy() *ClusterBearerTokenAuthConfig {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterBearerTokenAuthConfig)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -172,66 +112,34 @@ func (in *CatalogRestrictions) DeepCopyInto(out *CatalogRestrictions) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *CatalogRestrictions) DeepCopy() *CatalogRestrictions {
-	if in == nil {
-		return nil
-	}
-	out := new(CatalogRestrictions)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *CatalogRestrictions) DeepCopy() *CatalogRestrictions { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServiceBrokerStatus) DeepCopyInto(out *ClusterServiceBrokerStatus) {
 	*out = *in
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
 	out.LastCatalogRetrievalTime = in.LastCatalogRetrievalTime.DeepCopy()
 	out.OperationStartTime = in.OperationStartTime.DeepCopy()
-	if in.ReconciledGeneration != nil {
-		out.ReconciledGeneration = new(*in.ReconciledGeneration)
-	}
+	out.ReconciledGeneration = deepCopyScalar(in.ReconciledGeneration)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ClusterServiceBrokerStatus) DeepCopy() *ClusterServiceBrokerStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceBrokerStatus)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBrokerCondition) DeepCopyInto(out *ServiceBrokerCondition) {
 	*out = *in
 	out.LastTransitionTime = in.LastTransitionTime.DeepCopy()
-	if in.Message != nil {
-		out.Message = new(*in.Message)
-	}
-	if in.Reason != nil {
-		out.Reason = new(*in.Reason)
-	}
-	if in.Status != nil {
-		out.Status = new(*in.Status)
-	}
-	if in.Type != nil {
-		out.Type = new(*in.Type)
-	}
+	out.Message = deepCopyScalar(in.Message)
+	out.Reason = deepCopyScalar(in.Reason)
+	out.Status = deepCopyScalar(in.Status)
+	out.Type = deepCopyScalar(in.Type)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBrokerCondition) DeepCopy() *ServiceBrokerCondition {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBrokerCondition)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBrokerCondition) DeepCopy() *ServiceBrokerCondition { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServiceClass) DeepCopyInto(out *ClusterServiceClass) {
@@ -242,14 +150,7 @@ func (in *ClusterServiceClass) DeepCopyInto(out *ClusterServiceClass) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServiceClass) DeepCopy() *ClusterServiceClass {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceClass)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServiceClass) DeepCopy() *ClusterServiceClass { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ClusterServiceClass) DeepCopyObject() runtime.Object {
@@ -263,21 +164,11 @@ func (in *ClusterServiceClass) DeepCopyObject() runtime.Object {
 func (in *ClusterServiceClassList) DeepCopyInto(out *ClusterServiceClassList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServiceClassList) DeepCopy() *ClusterServiceClassList {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceClassList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServiceClassList) DeepCopy() *ClusterServiceClassList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ClusterServiceClassList) DeepCopyObject() runtime.Object {
@@ -290,59 +181,29 @@ func (in *ClusterServiceClassList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServiceClassSpec) DeepCopyInto(out *ClusterServiceClassSpec) {
 	*out = *in
-	if in.Bindable != nil {
-		out.Bindable = new(*in.Bindable)
-	}
-	if in.BindingRetrievable != nil {
-		out.BindingRetrievable = new(*in.BindingRetrievable)
-	}
-	if in.ClusterServiceBrokerName != nil {
-		out.ClusterServiceBrokerName = new(*in.ClusterServiceBrokerName)
-	}
-	if in.Description != nil {
-		out.Description = new(*in.Description)
-	}
-	if in.ExternalID != nil {
-		out.ExternalID = new(*in.ExternalID)
-	}
+	out.Bindable = deepCopyScalar(in.Bindable)
+	out.BindingRetrievable = deepCopyScalar(in.BindingRetrievable)
+	out.ClusterServiceBrokerName = deepCopyScalar(in.ClusterServiceBrokerName)
+	out.Description = deepCopyScalar(in.Description)
+	out.ExternalID = deepCopyScalar(in.ExternalID)
 	out.ExternalMetadata = in.ExternalMetadata.DeepCopy()
-	if in.ExternalName != nil {
-		out.ExternalName = new(*in.ExternalName)
-	}
-	if in.PlanUpdatable != nil {
-		out.PlanUpdatable = new(*in.PlanUpdatable)
-	}
+	out.ExternalName = deepCopyScalar(in.ExternalName)
+	out.PlanUpdatable = deepCopyScalar(in.PlanUpdatable)
 	out.Requires = slices.Clone(in.Requires)
 	out.Tags = slices.Clone(in.Tags)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServiceClassSpec) DeepCopy() *ClusterServiceClassSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceClassSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServiceClassSpec) DeepCopy() *ClusterServiceClassSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServiceClassStatus) DeepCopyInto(out *ClusterServiceClassStatus) {
 	*out = *in
-	if in.RemovedFromBrokerCatalog != nil {
-		out.RemovedFromBrokerCatalog = new(*in.RemovedFromBrokerCatalog)
-	}
+	out.RemovedFromBrokerCatalog = deepCopyScalar(in.RemovedFromBrokerCatalog)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServiceClassStatus) DeepCopy() *ClusterServiceClassStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServiceClassStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServiceClassStatus) DeepCopy() *ClusterServiceClassStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServicePlan) DeepCopyInto(out *ClusterServicePlan) {
@@ -353,14 +214,7 @@ func (in *ClusterServicePlan) DeepCopyInto(out *ClusterServicePlan) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServicePlan) DeepCopy() *ClusterServicePlan {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServicePlan)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServicePlan) DeepCopy() *ClusterServicePlan { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ClusterServicePlan) DeepCopyObject() runtime.Object {
@@ -374,21 +228,11 @@ func (in *ClusterServicePlan) DeepCopyObject() runtime.Object {
 func (in *ClusterServicePlanList) DeepCopyInto(out *ClusterServicePlanList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServicePlanList) DeepCopy() *ClusterServicePlanList {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServicePlanList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServicePlanList) DeepCopy() *ClusterServicePlanList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ClusterServicePlanList) DeepCopyObject() runtime.Object {
@@ -401,26 +245,14 @@ func (in *ClusterServicePlanList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServicePlanSpec) DeepCopyInto(out *ClusterServicePlanSpec) {
 	*out = *in
-	if in.Bindable != nil {
-		out.Bindable = new(*in.Bindable)
-	}
-	if in.ClusterServiceBrokerName != nil {
-		out.ClusterServiceBrokerName = new(*in.ClusterServiceBrokerName)
-	}
+	out.Bindable = deepCopyScalar(in.Bindable)
+	out.ClusterServiceBrokerName = deepCopyScalar(in.ClusterServiceBrokerName)
 	out.ClusterServiceClassRef = in.ClusterServiceClassRef.DeepCopy()
-	if in.Description != nil {
-		out.Description = new(*in.Description)
-	}
-	if in.ExternalID != nil {
-		out.ExternalID = new(*in.ExternalID)
-	}
+	out.Description = deepCopyScalar(in.Description)
+	out.ExternalID = deepCopyScalar(in.ExternalID)
 	out.ExternalMetadata = in.ExternalMetadata.DeepCopy()
-	if in.ExternalName != nil {
-		out.ExternalName = new(*in.ExternalName)
-	}
-	if in.Free != nil {
-		out.Free = new(*in.Free)
-	}
+	out.ExternalName = deepCopyScalar(in.ExternalName)
+	out.Free = deepCopyScalar(in.Free)
 	out.InstanceCreateParameterSchema = in.InstanceCreateParameterSchema.DeepCopy()
 	out.InstanceUpdateParameterSchema = in.InstanceUpdateParameterSchema.DeepCopy()
 	out.ServiceBindingCreateParameterSchema = in.ServiceBindingCreateParameterSchema.DeepCopy()
@@ -428,50 +260,25 @@ func (in *ClusterServicePlanSpec) DeepCopyInto(out *ClusterServicePlanSpec) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServicePlanSpec) DeepCopy() *ClusterServicePlanSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServicePlanSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServicePlanSpec) DeepCopy() *ClusterServicePlanSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterObjectReference) DeepCopyInto(out *ClusterObjectReference) {
 	*out = *in
-	if in.Name != nil {
-		out.Name = new(*in.Name)
-	}
+	out.Name = deepCopyScalar(in.Name)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterObjectReference) DeepCopy() *ClusterObjectReference {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterObjectReference)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterObjectReference) DeepCopy() *ClusterObjectReference { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ClusterServicePlanStatus) DeepCopyInto(out *ClusterServicePlanStatus) {
 	*out = *in
-	if in.RemovedFromBrokerCatalog != nil {
-		out.RemovedFromBrokerCatalog = new(*in.RemovedFromBrokerCatalog)
-	}
+	out.RemovedFromBrokerCatalog = deepCopyScalar(in.RemovedFromBrokerCatalog)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ClusterServicePlanStatus) DeepCopy() *ClusterServicePlanStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ClusterServicePlanStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ClusterServicePlanStatus) DeepCopy() *ClusterServicePlanStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBinding) DeepCopyInto(out *ServiceBinding) {
@@ -482,14 +289,7 @@ func (in *ServiceBinding) DeepCopyInto(out *ServiceBinding) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBinding) DeepCopy() *ServiceBinding {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBinding)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBinding) DeepCopy() *ServiceBinding { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ServiceBinding) DeepCopyObject() runtime.Object {
@@ -503,21 +303,11 @@ func (in *ServiceBinding) DeepCopyObject() runtime.Object {
 func (in *ServiceBindingList) DeepCopyInto(out *ServiceBindingList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBindingList) DeepCopy() *ServiceBindingList {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBindingList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBindingList) DeepCopy() *ServiceBindingList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ServiceBindingList) DeepCopyObject() runtime.Object {
@@ -530,52 +320,26 @@ func (in *ServiceBindingList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBindingSpec) DeepCopyInto(out *ServiceBindingSpec) {
 	*out = *in
-	if in.ExternalID != nil {
-		out.ExternalID = new(*in.ExternalID)
-	}
+	out.ExternalID = deepCopyScalar(in.ExternalID)
 	out.InstanceRef = in.InstanceRef.DeepCopy()
 	out.Parameters = in.Parameters.DeepCopy()
-	out.ParametersFrom = slices.Clone(in.ParametersFrom)
-	for i := range in.ParametersFrom {
-		in.ParametersFrom[i].DeepCopyInto(&out.ParametersFrom[i])
-	}
-	if in.SecretName != nil {
-		out.SecretName = new(*in.SecretName)
-	}
-	out.SecretTransforms = slices.Clone(in.SecretTransforms)
-	for i := range in.SecretTransforms {
-		in.SecretTransforms[i].DeepCopyInto(&out.SecretTransforms[i])
-	}
+	out.ParametersFrom = deepCopyItems(in.ParametersFrom)
+	out.SecretName = deepCopyScalar(in.SecretName)
+	out.SecretTransforms = deepCopyItems(in.SecretTransforms)
 	out.UserInfo = in.UserInfo.DeepCopy()
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBindingSpec) DeepCopy() *ServiceBindingSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBindingSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBindingSpec) DeepCopy() *ServiceBindingSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *LocalObjectReference) DeepCopyInto(out *LocalObjectReference) {
 	*out = *in
-	if in.Name != nil {
-		out.Name = new(*in.Name)
-	}
+	out.Name = deepCopyScalar(in.Name)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *LocalObjectReference) DeepCopy() *LocalObjectReference {
-	if in == nil {
-		return nil
-	}
-	out := new(LocalObjectReference)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *LocalObjectReference) DeepCopy() *LocalObjectReference { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ParametersFromSource) DeepCopyInto(out *ParametersFromSource) {
@@ -584,35 +348,17 @@ func (in *ParametersFromSource) DeepCopyInto(out *ParametersFromSource) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ParametersFromSource) DeepCopy() *ParametersFromSource {
-	if in == nil {
-		return nil
-	}
-	out := new(ParametersFromSource)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ParametersFromSource) DeepCopy() *ParametersFromSource { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *SecretKeyReference) DeepCopyInto(out *SecretKeyReference) {
 	*out = *in
-	if in.Key != nil {
-		out.Key = new(*in.Key)
-	}
-	if in.Name != nil {
-		out.Name = new(*in.Name)
-	}
+	out.Key = deepCopyScalar(in.Key)
+	out.Name = deepCopyScalar(in.Name)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *SecretKeyReference) DeepCopy() *SecretKeyReference {
-	if in == nil {
-		return nil
-	}
-	out := new(SecretKeyReference)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *SecretKeyReference) DeepCopy() *SecretKeyReference { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *SecretTransform) DeepCopyInto(out *SecretTransform) {
@@ -624,39 +370,19 @@ func (in *SecretTransform) DeepCopyInto(out *SecretTransform) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *SecretTransform) DeepCopy() *SecretTransform {
-	if in == nil {
-		return nil
-	}
-	out := new(SecretTransform)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *SecretTransform) DeepCopy() *SecretTransform { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *AddKeyTransform) DeepCopyInto(out *AddKeyTransform) {
 	*out = *in
-	if in.JSONPathExpression != nil {
-		out.JSONPathExpression = new(*in.JSONPathExpression)
-	}
-	if in.Key != nil {
-		out.Key = new(*in.Key)
-	}
-	if in.StringValue != nil {
-		out.StringValue = new(*in.StringValue)
-	}
+	out.JSONPathExpression = deepCopyScalar(in.JSONPathExpression)
+	out.Key = deepCopyScalar(in.Key)
+	out.StringValue = deepCopyScalar(in.StringValue)
 	out.Value = slices.Clone(in.Value)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *AddKeyTransform) DeepCopy() *AddKeyTransform {
-	if in == nil {
-		return nil
-	}
-	out := new(AddKeyTransform)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *AddKeyTransform) DeepCopy() *AddKeyTransform { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *AddKeysFromTransform) DeepCopyInto(out *AddKeysFromTransform) {
@@ -665,53 +391,26 @@ func (in *AddKeysFromTransform) DeepCopyInto(out *AddKeysFromTransform) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *AddKeysFromTransform) DeepCopy() *AddKeysFromTransform {
-	if in == nil {
-		return nil
-	}
-	out := new(AddKeysFromTransform)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *AddKeysFromTransform) DeepCopy() *AddKeysFromTransform { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *RemoveKeyTransform) DeepCopyInto(out *RemoveKeyTransform) {
 	*out = *in
-	if in.Key != nil {
-		out.Key = new(*in.Key)
-	}
+	out.Key = deepCopyScalar(in.Key)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *RemoveKeyTransform) DeepCopy() *RemoveKeyTransform {
-	if in == nil {
-		return nil
-	}
-	out := new(RemoveKeyTransform)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *RemoveKeyTransform) DeepCopy() *RemoveKeyTransform { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *RenameKeyTransform) DeepCopyInto(out *RenameKeyTransform) {
 	*out = *in
-	if in.From != nil {
-		out.From = new(*in.From)
-	}
-	if in.To != nil {
-		out.To = new(*in.To)
-	}
+	out.From = deepCopyScalar(in.From)
+	out.To = deepCopyScalar(in.To)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *RenameKeyTransform) DeepCopy() *RenameKeyTransform {
-	if in == nil {
-		return nil
-	}
-	out := new(RenameKeyTransform)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *RenameKeyTransform) DeepCopy() *RenameKeyTransform { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *UserInfo) DeepCopyInto(out *UserInfo) {
@@ -723,110 +422,55 @@ func (in *UserInfo) DeepCopyInto(out *UserInfo) {
 		out.Extra[key] = clone
 	}
 	out.Groups = slices.Clone(in.Groups)
-	if in.UID != nil {
-		out.UID = new(*in.UID)
-	}
-	if in.Username != nil {
-		out.Username = new(*in.Username)
-	}
+	out.UID = deepCopyScalar(in.UID)
+	out.Username = deepCopyScalar(in.Username)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *UserInfo) DeepCopy() *UserInfo {
-	if in == nil {
-		return nil
-	}
-	out := new(UserInfo)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *UserInfo) DeepCopy() *UserInfo { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBindingStatus) DeepCopyInto(out *ServiceBindingStatus) {
 	*out = *in
-	if in.AsyncOpInProgress != nil {
-		out.AsyncOpInProgress = new(*in.AsyncOpInProgress)
-	}
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
-	if in.CurrentOperation != nil {
-		out.CurrentOperation = new(*in.CurrentOperation)
-	}
+	out.AsyncOpInProgress = deepCopyScalar(in.AsyncOpInProgress)
+	out.Conditions = deepCopyItems(in.Conditions)
+	out.CurrentOperation = deepCopyScalar(in.CurrentOperation)
 	out.ExternalProperties = in.ExternalProperties.DeepCopy()
 	out.InProgressProperties = in.InProgressProperties.DeepCopy()
-	if in.LastOperation != nil {
-		out.LastOperation = new(*in.LastOperation)
-	}
+	out.LastOperation = deepCopyScalar(in.LastOperation)
 	out.OperationStartTime = in.OperationStartTime.DeepCopy()
-	if in.OrphanMitigationInProgress != nil {
-		out.OrphanMitigationInProgress = new(*in.OrphanMitigationInProgress)
-	}
-	if in.ReconciledGeneration != nil {
-		out.ReconciledGeneration = new(*in.ReconciledGeneration)
-	}
-	if in.UnbindStatus != nil {
-		out.UnbindStatus = new(*in.UnbindStatus)
-	}
+	out.OrphanMitigationInProgress = deepCopyScalar(in.OrphanMitigationInProgress)
+	out.ReconciledGeneration = deepCopyScalar(in.ReconciledGeneration)
+	out.UnbindStatus = deepCopyScalar(in.UnbindStatus)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBindingStatus) DeepCopy() *ServiceBindingStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBindingStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBindingStatus) DeepCopy() *ServiceBindingStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBindingCondition) DeepCopyInto(out *ServiceBindingCondition) {
 	*out = *in
 	out.LastTransitionTime = in.LastTransitionTime.DeepCopy()
-	if in.Message != nil {
-		out.Message = new(*in.Message)
-	}
-	if in.Reason != nil {
-		out.Reason = new(*in.Reason)
-	}
-	if in.Status != nil {
-		out.Status = new(*in.Status)
-	}
-	if in.Type != nil {
-		out.Type = new(*in.Type)
-	}
+	out.Message = deepCopyScalar(in.Message)
+	out.Reason = deepCopyScalar(in.Reason)
+	out.Status = deepCopyScalar(in.Status)
+	out.Type = deepCopyScalar(in.Type)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBindingCondition) DeepCopy() *ServiceBindingCondition {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBindingCondition)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBindingCondition) DeepCopy() *ServiceBindingCondition { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBindingPropertiesState) DeepCopyInto(out *ServiceBindingPropertiesState) {
 	*out = *in
-	if in.ParameterChecksum != nil {
-		out.ParameterChecksum = new(*in.ParameterChecksum)
-	}
+	out.ParameterChecksum = deepCopyScalar(in.ParameterChecksum)
 	out.Parameters = in.Parameters.DeepCopy()
 	out.UserInfo = in.UserInfo.DeepCopy()
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ServiceBindingPropertiesState) DeepCopy() *ServiceBindingPropertiesState {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBindingPropertiesState)
-	in.DeepCopyInto(out)
-	return out
+	return deepCopyStruct(in)
 }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
@@ -838,14 +482,7 @@ func (in *ServiceBroker) DeepCopyInto(out *ServiceBroker) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBroker) DeepCopy() *ServiceBroker {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBroker)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBroker) DeepCopy() *ServiceBroker { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ServiceBroker) DeepCopyObject() runtime.Object {
@@ -859,21 +496,11 @@ func (in *ServiceBroker) DeepCopyObject() runtime.Object {
 func (in *ServiceBrokerList) DeepCopyInto(out *ServiceBrokerList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBrokerList) DeepCopy() *ServiceBrokerList {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBrokerList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBrokerList) DeepCopy() *ServiceBrokerList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ServiceBrokerList) DeepCopyObject() runtime.Object {
@@ -889,30 +516,15 @@ func (in *ServiceBrokerSpec) DeepCopyInto(out *ServiceBrokerSpec) {
 	out.AuthInfo = in.AuthInfo.DeepCopy()
 	out.CABundle = slices.Clone(in.CABundle)
 	out.CatalogRestrictions = in.CatalogRestrictions.DeepCopy()
-	if in.InsecureSkipTLSVerify != nil {
-		out.InsecureSkipTLSVerify = new(*in.InsecureSkipTLSVerify)
-	}
-	if in.RelistBehavior != nil {
-		out.RelistBehavior = new(*in.RelistBehavior)
-	}
+	out.InsecureSkipTLSVerify = deepCopyScalar(in.InsecureSkipTLSVerify)
+	out.RelistBehavior = deepCopyScalar(in.RelistBehavior)
 	out.RelistDuration = in.RelistDuration.DeepCopy()
-	if in.RelistRequests != nil {
-		out.RelistRequests = new(*in.RelistRequests)
-	}
-	if in.URL != nil {
-		out.URL = new(*in.URL)
-	}
+	out.RelistRequests = deepCopyScalar(in.RelistRequests)
+	out.URL = deepCopyScalar(in.URL)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBrokerSpec) DeepCopy() *ServiceBrokerSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBrokerSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBrokerSpec) DeepCopy() *ServiceBrokerSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBrokerAuthInfo) DeepCopyInto(out *ServiceBrokerAuthInfo) {
@@ -922,14 +534,7 @@ func (in *ServiceBrokerAuthInfo) DeepCopyInto(out *ServiceBrokerAuthInfo) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBrokerAuthInfo) DeepCopy() *ServiceBrokerAuthInfo {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBrokerAuthInfo)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBrokerAuthInfo) DeepCopy() *ServiceBrokerAuthInfo { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *BasicAuthConfig) DeepCopyInto(out *BasicAuthConfig) {
@@ -938,14 +543,7 @@ func (in *BasicAuthConfig) DeepCopyInto(out *BasicAuthConfig) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *BasicAuthConfig) DeepCopy() *BasicAuthConfig {
-	if in == nil {
-		return nil
-	}
-	out := new(BasicAuthConfig)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *BasicAuthConfig) DeepCopy() *BasicAuthConfig { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *BearerTokenAuthConfig) DeepCopyInto(out *BearerTokenAuthConfig) {
@@ -954,38 +552,19 @@ func (in *BearerTokenAuthConfig) DeepCopyInto(out *BearerTokenAuthConfig) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *BearerTokenAuthConfig) DeepCopy() *BearerTokenAuthConfig {
-	if in == nil {
-		return nil
-	}
-	out := new(BearerTokenAuthConfig)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *BearerTokenAuthConfig) DeepCopy() *BearerTokenAuthConfig { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceBrokerStatus) DeepCopyInto(out *ServiceBrokerStatus) {
 	*out = *in
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
 	out.LastCatalogRetrievalTime = in.LastCatalogRetrievalTime.DeepCopy()
 	out.OperationStartTime = in.OperationStartTime.DeepCopy()
-	if in.ReconciledGeneration != nil {
-		out.ReconciledGeneration = new(*in.ReconciledGeneration)
-	}
+	out.ReconciledGeneration = deepCopyScalar(in.ReconciledGeneration)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceBrokerStatus) DeepCopy() *ServiceBrokerStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceBrokerStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceBrokerStatus) DeepCopy() *ServiceBrokerStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceInstance) DeepCopyInto(out *ServiceInstance) {
@@ -996,14 +575,7 @@ func (in *ServiceInstance) DeepCopyInto(out *ServiceInstance) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceInstance) DeepCopy() *ServiceInstance {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceInstance)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceInstance) DeepCopy() *ServiceInstance { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ServiceInstance) DeepCopyObject() runtime.Object {
@@ -1017,21 +589,11 @@ func (in *ServiceInstance) DeepCopyObject() runtime.Object {
 func (in *ServiceInstanceList) DeepCopyInto(out *ServiceInstanceList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceInstanceList) DeepCopy() *ServiceInstanceList {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceInstanceList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceInstanceList) DeepCopy() *ServiceInstanceList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *ServiceInstanceList) DeepCopyObject() runtime.Object {
@@ -1044,149 +606,104 @@ func (in *ServiceInstanceList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceInstanceSpec) DeepCopyInto(out *ServiceInstanceSpec) {
 	*out = *in
-	if in.ClusterServiceClassExternalID != nil {
-		out.ClusterServiceClassExternalID = new(*in.ClusterServiceClassExternalID)
-	}
-	if in.ClusterServiceClassExternalName != nil {
-		out.ClusterServiceClassExternalName = new(*in.ClusterServiceClassExternalName)
-	}
-	if in.ClusterServiceClassName != nil {
-		out.ClusterServiceClassName = new(*in.ClusterServiceClassName)
-	}
+	out.ClusterServiceClassExternalID = deepCopyScalar(in.ClusterServiceClassExternalID)
+	out.ClusterServiceClassExternalName = deepCopyScalar(in.ClusterServiceClassExternalName)
+	out.ClusterServiceClassName = deepCopyScalar(in.ClusterServiceClassName)
 	out.ClusterServiceClassRef = in.ClusterServiceClassRef.DeepCopy()
-	if in.ClusterServicePlanExternalID != nil {
-		out.ClusterServicePlanExternalID = new(*in.ClusterServicePlanExternalID)
-	}
-	if in.ClusterServicePlanExternalName != nil {
-		out.ClusterServicePlanExternalName = new(*in.ClusterServicePlanExternalName)
-	}
-	if in.ClusterServicePlanName != nil {
-		out.ClusterServicePlanName = new(*in.ClusterServicePlanName)
-	}
+	out.ClusterServicePlanExternalID = deepCopyScalar(in.ClusterServicePlanExternalID)
+	out.ClusterServicePlanExternalName = deepCopyScalar(in.ClusterServicePlanExternalName)
+	out.ClusterServicePlanName = deepCopyScalar(in.ClusterServicePlanName)
 	out.ClusterServicePlanRef = in.ClusterServicePlanRef.DeepCopy()
-	if in.ExternalID != nil {
-		out.ExternalID = new(*in.ExternalID)
-	}
+	out.ExternalID = deepCopyScalar(in.ExternalID)
 	out.Parameters = in.Parameters.DeepCopy()
-	out.ParametersFrom = slices.Clone(in.ParametersFrom)
-	for i := range in.ParametersFrom {
-		in.ParametersFrom[i].DeepCopyInto(&out.ParametersFrom[i])
-	}
-	if in.UpdateRequests != nil {
-		out.UpdateRequests = new(*in.UpdateRequests)
-	}
+	out.ParametersFrom = deepCopyItems(in.ParametersFrom)
+	out.UpdateRequests = deepCopyScalar(in.UpdateRequests)
 	out.UserInfo = in.UserInfo.DeepCopy()
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceInstanceSpec) DeepCopy() *ServiceInstanceSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceInstanceSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceInstanceSpec) DeepCopy() *ServiceInstanceSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceInstanceStatus) DeepCopyInto(out *ServiceInstanceStatus) {
 	*out = *in
-	if in.AsyncOpInProgress != nil {
-		out.AsyncOpInProgress = new(*in.AsyncOpInProgress)
-	}
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
-	if in.CurrentOperation != nil {
-		out.CurrentOperation = new(*in.CurrentOperation)
-	}
-	if in.DashboardURL != nil {
-		out.DashboardURL = new(*in.DashboardURL)
-	}
-	if in.DeprovisionStatus != nil {
-		out.DeprovisionStatus = new(*in.DeprovisionStatus)
-	}
+	out.AsyncOpInProgress = deepCopyScalar(in.AsyncOpInProgress)
+	out.Conditions = deepCopyItems(in.Conditions)
+	out.CurrentOperation = deepCopyScalar(in.CurrentOperation)
+	out.DashboardURL = deepCopyScalar(in.DashboardURL)
+	out.DeprovisionStatus = deepCopyScalar(in.DeprovisionStatus)
 	out.ExternalProperties = in.ExternalProperties.DeepCopy()
 	out.InProgressProperties = in.InProgressProperties.DeepCopy()
-	if in.LastOperation != nil {
-		out.LastOperation = new(*in.LastOperation)
-	}
-	if in.ObservedGeneration != nil {
-		out.ObservedGeneration = new(*in.ObservedGeneration)
-	}
+	out.LastOperation = deepCopyScalar(in.LastOperation)
+	out.ObservedGeneration = deepCopyScalar(in.ObservedGeneration)
 	out.OperationStartTime = in.OperationStartTime.DeepCopy()
-	if in.OrphanMitigationInProgress != nil {
-		out.OrphanMitigationInProgress = new(*in.OrphanMitigationInProgress)
-	}
-	if in.ProvisionStatus != nil {
-		out.ProvisionStatus = new(*in.ProvisionStatus)
-	}
-	if in.ReconciledGeneration != nil {
-		out.ReconciledGeneration = new(*in.ReconciledGeneration)
-	}
+	out.OrphanMitigationInProgress = deepCopyScalar(in.OrphanMitigationInProgress)
+	out.ProvisionStatus = deepCopyScalar(in.ProvisionStatus)
+	out.ReconciledGeneration = deepCopyScalar(in.ReconciledGeneration)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceInstanceStatus) DeepCopy() *ServiceInstanceStatus {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceInstanceStatus)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceInstanceStatus) DeepCopy() *ServiceInstanceStatus { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceInstanceCondition) DeepCopyInto(out *ServiceInstanceCondition) {
 	*out = *in
 	out.LastTransitionTime = in.LastTransitionTime.DeepCopy()
-	if in.Message != nil {
-		out.Message = new(*in.Message)
-	}
-	if in.Reason != nil {
-		out.Reason = new(*in.Reason)
-	}
-	if in.Status != nil {
-		out.Status = new(*in.Status)
-	}
-	if in.Type != nil {
-		out.Type = new(*in.Type)
-	}
+	out.Message = deepCopyScalar(in.Message)
+	out.Reason = deepCopyScalar(in.Reason)
+	out.Status = deepCopyScalar(in.Status)
+	out.Type = deepCopyScalar(in.Type)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *ServiceInstanceCondition) DeepCopy() *ServiceInstanceCondition {
-	if in == nil {
-		return nil
-	}
-	out := new(ServiceInstanceCondition)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *ServiceInstanceCondition) DeepCopy() *ServiceInstanceCondition { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *ServiceInstancePropertiesState) DeepCopyInto(out *ServiceInstancePropertiesState) {
 	*out = *in
-	if in.ClusterServicePlanExternalID != nil {
-		out.ClusterServicePlanExternalID = new(*in.ClusterServicePlanExternalID)
-	}
-	if in.ClusterServicePlanExternalName != nil {
-		out.ClusterServicePlanExternalName = new(*in.ClusterServicePlanExternalName)
-	}
-	if in.ParameterChecksum != nil {
-		out.ParameterChecksum = new(*in.ParameterChecksum)
-	}
+	out.ClusterServicePlanExternalID = deepCopyScalar(in.ClusterServicePlanExternalID)
+	out.ClusterServicePlanExternalName = deepCopyScalar(in.ClusterServicePlanExternalName)
+	out.ParameterChecksum = deepCopyScalar(in.ParameterChecksum)
 	out.Parameters = in.Parameters.DeepCopy()
 	out.UserInfo = in.UserInfo.DeepCopy()
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
 func (in *ServiceInstancePropertiesState) DeepCopy() *ServiceInstancePropertiesState {
+	return deepCopyStruct(in)
+}
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(ServiceInstancePropertiesState)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

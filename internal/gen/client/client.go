@@ -23,9 +23,9 @@ func typed(name string) source.Name { return source.Name{Path: source.Typed, Nam
 func rest(name string) source.Name { return source.Name{Path: source.Rest, Name: name} }
 
 // Write writes the client for the kinds of one group and version. It claims
-// the names that it declares from scope.
+// the names that it declares from scope, and prefers those that it holds.
 func Write(f *source.File, scope *naming.Scope, kinds []Kind) {
-	group, constructor := scope.Claim("Client", "GroupClient"), scope.Claim("New", "NewClient")
+	group, constructor := scope.Reclaim("Client", "GroupClient"), scope.Reclaim("New", "NewClient")
 	f.Line("// %s gives the clients for the resources of %s.", group, kinds[0].APIVersion())
 	f.Line("type %s struct{ rest *%s }\n", group, rest("Client"))
 	f.Line("// %s returns a %s that sends its requests through client.", constructor, group)
@@ -34,8 +34,8 @@ func Write(f *source.File, scope *naming.Scope, kinds []Kind) {
 	for _, k := range kinds {
 		w := writer{
 			File: f, kind: k, object: "*" + f.Qualify(k.Type),
-			client:   scope.Claim(k.Type.Name+"Client", k.Type.Name+"TypedClient"),
-			resource: scope.Claim(k.Type.Name+"Resource", k.Type.Name+"APIResource"),
+			client:   scope.Reclaim(k.Type.Name+"Client", k.Type.Name+"TypedClient"),
+			resource: scope.Reclaim(k.Type.Name+"Resource", k.Type.Name+"APIResource"),
 		}
 		w.declare(group, accessors.Claim(naming.Plural(k.Kind, k.Plural)))
 		w.subresourceMethods()

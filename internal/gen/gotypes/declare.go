@@ -43,6 +43,10 @@ func Declare(f *source.File, p *model.Package) {
 // typeDoc returns a comment that starts with the type's name.
 func typeDoc(t *model.Type) string {
 	name := t.Name.Name
+	if t.Kind != nil && t.Kind.Name != name {
+		// Package earlier finds the kind by these words.
+		return fmt.Sprintf("%s is the kind %s, whose name was taken.\n\n%s", name, t.Kind.Name, t.Doc)
+	}
 	if doc, ok := startWith(name, name, t.Doc); ok {
 		return doc
 	}
@@ -59,6 +63,19 @@ func typeDoc(t *model.Type) string {
 	return fmt.Sprintf("%s is used in %s.\n\n%s", name, users, t.Doc)
 }
 
+func fieldDoc(field model.Field) string {
+	doc, _ := startWith(field.Name, field.Key, field.Doc)
+	if field.Partial {
+		doc += "\n\nNot every use of this struct allows this field."
+	}
+	return doc
+}
+
+// hasParagraphs reports whether a field's comment needs blank lines around it to read as one.
+func hasParagraphs(field model.Field) bool {
+	return strings.Contains(strings.TrimSpace(fieldDoc(field)), "\n\n")
+}
+
 // startWith puts a Go name in place of the word that a description starts with.
 func startWith(name, word, description string) (doc string, ok bool) {
 	first, rest, _ := strings.Cut(strings.ReplaceAll(description, "\u00a0", " "), " ")
@@ -73,7 +90,7 @@ func declareEnum(f *source.File, t *model.Type) {
 	if len(t.Values) == 0 {
 		return
 	}
-	f.Line("// The values of %s.\nconst (", t.Name)
+	f.Line("const (")
 	for _, v := range t.Values {
 		f.Line("%s %s = %q", v.Name, t.Name, v.Text)
 	}
@@ -95,11 +112,10 @@ func declareStruct(f *source.File, t *model.Type) {
 		f.Line("%s `json:\"metadata,omitzero\"%s`\n", meta("ObjectMeta"), protobufTag("bytes", t.Kind.MetadataNumber, "opt", "metadata"))
 	}
 	for i, field := range t.Fields {
-		if i > 0 && field.Doc+t.Fields[i-1].Doc != "" {
+		if i > 0 && (hasParagraphs(field) || hasParagraphs(t.Fields[i-1])) {
 			f.Line("")
 		}
-		doc, _ := startWith(field.Name, field.Key, field.Doc)
-		f.Comment(doc)
+		f.Comment(fieldDoc(field))
 		f.Line("%s %s `%s`", field.Name, expression(f, field.Type), tag(field))
 	}
 	if t.Extra != "" {

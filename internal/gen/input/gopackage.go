@@ -1,21 +1,16 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"maps"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"github.com/gobuffalo/flect"
 
 	"github.com/kubeskiff/skiff/internal/gen/api"
 	"github.com/kubeskiff/skiff/internal/gen/source"
@@ -26,44 +21,18 @@ type GoPackage struct {
 	ImportPath, Name, Dir string
 	// Declared holds its top-level names, but for those in the file to ignore.
 	Declared []string
+	// Named says that a pattern with no wildcard matched it.
+	Named        bool
+	InMainModule bool
 
 	structs map[string]goStruct
-	markers markers // of the package
+	markers markers      // of the package
+	others  []*GoPackage // all that were loaded with it
 }
 
 type goStruct struct {
 	fields  []string // an embedded field goes by its type's name
 	markers markers
-}
-
-// LoadGoPackage reads the package at an import path or folder. It ignores one
-// file name, so that a run does not depend on the output of the last.
-func LoadGoPackage(ctx context.Context, pattern, ignore string) (*GoPackage, error) {
-	var listed struct {
-		ImportPath, Name, Dir string
-		GoFiles               []string
-	}
-	var stderr bytes.Buffer
-	list := exec.CommandContext(ctx, "go", "list", "-find", "-json=ImportPath,Name,Dir,GoFiles", "--", pattern)
-	list.Stderr = &stderr
-	out, err := list.Output()
-	if err != nil {
-		return nil, fmt.Errorf("find package %q: %w: %s", pattern, err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	if json.Unmarshal(out, &listed) != nil {
-		return nil, fmt.Errorf("%q must name exactly one package", pattern)
-	}
-	p := &GoPackage{ImportPath: listed.ImportPath, Name: listed.Name, Dir: listed.Dir, structs: map[string]goStruct{}}
-	for _, name := range listed.GoFiles {
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(p.Dir, name), nil, parser.ParseComments|parser.SkipObjectResolution)
-		if err != nil {
-			return nil, err
-		}
-		if name != ignore || len(file.Comments) == 0 || !strings.Contains(file.Comments[0].Text(), source.Marker) {
-			p.addFile(file)
-		}
-	}
-	return p, nil
 }
 
 func (p *GoPackage) addFile(file *ast.File) {
@@ -80,15 +49,11 @@ func (p *GoPackage) addFile(file *ast.File) {
 		return found
 	}
 	p.markers = append(p.markers, takeMarkers(file.Package)...)
+	p.Declared = append(p.Declared, source.Declared(file)...)
 	for _, decl := range file.Decls {
-		switch decl := decl.(type) {
-		case *ast.FuncDecl:
-			if decl.Recv == nil {
-				p.Declared = append(p.Declared, decl.Name.Name)
-			}
-		case *ast.GenDecl:
+		if decl, ok := decl.(*ast.GenDecl); ok {
 			for _, spec := range decl.Specs {
-				p.addSpec(spec, takeMarkers(spec.Pos()))
+				p.addStruct(spec, takeMarkers(spec.Pos()))
 				takeMarkers(spec.End())
 			}
 		}
@@ -96,28 +61,24 @@ func (p *GoPackage) addFile(file *ast.File) {
 	}
 }
 
-func (p *GoPackage) addSpec(spec ast.Spec, above markers) {
-	switch spec := spec.(type) {
-	case *ast.ValueSpec:
-		for _, name := range spec.Names {
-			p.Declared = append(p.Declared, name.Name)
-		}
-	case *ast.TypeSpec:
-		p.Declared = append(p.Declared, spec.Name.Name)
-		body, ok := spec.Type.(*ast.StructType)
-		if !ok || !spec.Name.IsExported() || spec.TypeParams != nil {
-			return
-		}
-		s := goStruct{markers: above}
-		for _, field := range body.Fields.List {
-			if len(field.Names) > 0 {
-				s.fields = append(s.fields, field.Names[0].Name)
-			} else if embedded, ok := field.Type.(*ast.SelectorExpr); ok {
-				s.fields = append(s.fields, embedded.Sel.Name)
-			}
-		}
-		p.structs[spec.Name.Name] = s
+func (p *GoPackage) addStruct(spec ast.Spec, above markers) {
+	declared, ok := spec.(*ast.TypeSpec)
+	if !ok || !declared.Name.IsExported() || declared.TypeParams != nil {
+		return
 	}
+	body, ok := declared.Type.(*ast.StructType)
+	if !ok {
+		return
+	}
+	s := goStruct{markers: above}
+	for _, field := range body.Fields.List {
+		if len(field.Names) > 0 {
+			s.fields = append(s.fields, field.Names[0].Name)
+		} else if embedded, ok := field.Type.(*ast.SelectorExpr); ok {
+			s.fields = append(s.fields, embedded.Sel.Name)
+		}
+	}
+	p.structs[declared.Name.Name] = s
 }
 
 // IsKind reports whether the package has a struct of this name with TypeMeta and ObjectMeta.
@@ -139,33 +100,62 @@ func (p *GoPackage) Version() string {
 	return cmp.Or(p.markers.value("versionName", ""), versionSyntax.FindString(p.Name))
 }
 
-// Resources returns the package's kinds as the markers of kubebuilder and
-// client-gen describe them.
-func (p *GoPackage) Resources(opts Options) ([]api.Resource, error) {
+// Group returns the API group that the package's markers state, if any.
+func (p *GoPackage) Group() string { return p.markers.value("groupName", "") }
+
+// HasKinds reports whether the package has any struct with TypeMeta and ObjectMeta.
+func (p *GoPackage) HasKinds() bool { return len(p.kinds()) > 0 }
+
+func (p *GoPackage) kinds() []string {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.structs)), func(name string) bool { return !p.IsKind(name) })
 	// Where some types are marked, the others are only parts or subresources.
 	unmarked := func(name string) bool { return !p.structs[name].markers.isRoot() }
 	if marked := slices.DeleteFunc(slices.Clone(names), unmarked); len(marked) > 0 {
 		names = marked
 	}
+	return slices.DeleteFunc(names, func(name string) bool { return p.structs[name].markers.isUnserved() })
+}
+
+// Resources returns the package's kinds as the markers of kubebuilder and
+// client-gen describe them.
+func (p *GoPackage) Resources(opts Options) ([]api.Resource, error) {
+	// A wildcard also matches packages of internal types, which have no version.
+	if !p.Named && (p.markers.has("kubebuilder:skip") || p.Version() == "" && opts.Version == "") {
+		return nil, nil
+	}
 	var resources []api.Resource
-	for _, name := range names {
-		s := p.structs[name]
-		draft := s.markers.sketch(slices.Contains(s.fields, "Status"))
-		draft.group, draft.version, draft.kind = p.markers.value("groupName", ""), p.Version(), name
-		if slices.Contains(p.markers, "groupName=") {
-			draft.group = coreGroup
-		}
-		r, selected, err := opts.complete(draft)
+	for _, name := range p.kinds() {
+		r, selected, err := opts.complete(p.sketch(name, opts))
 		if err != nil {
 			return nil, fmt.Errorf("package %s: %w", p.ImportPath, err)
 		}
-		if r.Verbs = s.markers.verbs(); selected {
+		if selected {
+			r.Verbs = p.structs[name].markers.verbs()
 			resources = append(resources, r)
 		}
 	}
-	if len(resources) == 0 {
-		return nil, fmt.Errorf("package %s has no struct with TypeMeta and ObjectMeta that matches -group, -version and -kind", p.ImportPath)
-	}
 	return resources, nil
+}
+
+// sketch returns what markers say of a kind, as controller-gen reads them.
+func (p *GoPackage) sketch(kind string, opts Options) sketch {
+	own := p.structs[kind]
+	all := slices.Clone(own.markers)
+	// One CRD has all versions of a kind, so its plural and scope may be marked on any of them.
+	for _, other := range p.others {
+		for _, marker := range other.structs[kind].markers {
+			if other != p && p.Group() != "" && other.Group() == p.Group() && strings.HasPrefix(marker, "kubebuilder:resource:") {
+				all = append(all, marker)
+			}
+		}
+	}
+	s := all.sketch(slices.Contains(own.fields, "Status"))
+	s.group, s.version, s.kind = p.Group(), p.Version(), kind
+	if slices.Contains(p.markers, "groupName=") {
+		s.group = coreGroup
+	}
+	if p.Group() != "" || all.isKubebuilder() {
+		s.plural = cmp.Or(s.plural, opts.Plurals.lookup(kind), strings.ToLower(flect.Pluralize(kind)))
+	}
+	return s
 }

@@ -40,6 +40,11 @@ func (m markers) isKubebuilder() bool {
 
 func (m markers) isRoot() bool { return m.isKubebuilder() || m.has("genclient") }
 
+// isUnserved reports whether controller-gen leaves the version out of its CRD, or marks it as not served.
+func (m markers) isUnserved() bool {
+	return m.has("kubebuilder:skipversion") || m.has("kubebuilder:unservedversion")
+}
+
 // sketch returns the plural, scope and subresources of a type with these markers.
 func (m markers) sketch(hasStatusField bool) sketch {
 	s := sketch{

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"fmt"
+	"cmp"
 	"go/token"
 	"math"
 	"slices"
@@ -18,62 +18,18 @@ const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 
 // A builder turns schemas into types. It records errors in their documents.
 type builder struct {
-	shapes      map[string]*Type
 	definitions map[*schema.Node]*Type
 	// entered holds, for each definition being built, how many were known when it began.
-	entered    map[*schema.Node]int
-	ids, depth int
-	pruning    input.Pruning
-	core       bool // the package is itself the core group
-}
-
-func (b *builder) unique(t *Type) *Type {
-	b.ids++
-	t.id = b.ids
-	return t
-}
-
-// share returns the first type that had the shape of t.
-func (b *builder) share(t *Type) *Type {
-	var shape strings.Builder
-	fmt.Fprintf(&shape, "%d %q %q %q %q", t.Form, t.Name, t.Values, t.Extra, t.Untagged)
-	if t.Elem != nil {
-		fmt.Fprintf(&shape, " %d", t.Elem.id)
-	}
-	for _, f := range t.Fields {
-		fmt.Fprintf(&shape, " %q %s %d %t %d", f.Key, f.Name, f.Type.id, f.Optional, f.Number)
-	}
-	first := b.shapes[shape.String()]
-	if first == nil {
-		first = b.unique(t)
-		b.shapes[shape.String()] = first
-	}
-	// What is said of one use may be wrong for another.
-	if first.Doc != t.Doc {
-		first.Doc = ""
-	}
-	return first
-}
-
-func (b *builder) named(form Form, path, name string) *Type {
-	return b.share(&Type{Form: form, Name: source.Name{Path: path, Name: name}})
-}
-
-func (b *builder) wrap(form Form, elem *Type) *Type { return b.share(&Type{Form: form, Elem: elem}) }
-
-// anyJSON returns the type for a value that the schema leaves open.
-func (b *builder) anyJSON() *Type { return b.named(External, source.Runtime, "RawExtension") }
-
-func (b *builder) nilable(t *Type) *Type {
-	if t.CanBeNil() {
-		return t
-	}
-	return b.wrap(Pointer, t)
+	entered map[*schema.Node]int
+	depth   int
+	pruning input.Pruning
+	group   string
 }
 
 // enter counts a level of nesting, references included, and reports whether the walk may go on.
 func (b *builder) enter(n *schema.Node) bool {
-	if b.depth++; b.depth > documents.MaxDepth {
+	b.depth++
+	if b.depth > documents.MaxDepth {
 		n.Failf("schemas nest deeper than the limit of %d levels", documents.MaxDepth)
 	}
 	return n.Err() == nil
@@ -86,7 +42,7 @@ func (b *builder) leave() { b.depth-- }
 func (b *builder) typeOf(n *schema.Node, open bool) *Type {
 	defer b.leave()
 	if !b.enter(n) || !n.Exists() || n.IsBool() {
-		return b.anyJSON()
+		return anyJSON()
 	}
 	if ref := n.Get("$ref"); ref.Exists() {
 		return b.reference(ref)
@@ -95,61 +51,73 @@ func (b *builder) typeOf(n *schema.Node, open bool) *Type {
 		return b.typeOf(only, open)
 	}
 	if isIntOrString(n) {
-		return b.intOrString(n)
+		return intOrString(n)
 	}
 	open = open || n.Get(preserveUnknown).Bool()
 	switch name := typeName(n); name {
 	case "":
-		return b.anyJSON()
+		return anyJSON()
 	case "boolean":
-		return b.named(Plain, "", "bool")
+		return named(Plain, "", "bool")
 	case "integer":
-		// Some CRDs say int32 and give the range of a uint32.
-		if n.Get("format").Text() == "int32" && n.Get("maximum").Number() <= math.MaxInt32 && n.Get("minimum").Number() >= math.MinInt32 {
-			return b.named(Plain, "", "int32")
-		}
-		return b.named(Plain, "", "int64")
+		return integer(n)
 	case "number":
-		return b.named(Plain, "", "float64")
+		return named(Plain, "", "float64")
 	case "string":
-		return b.text(n)
+		return text(n)
 	case "array":
 		if n.Get("items").IsArray() || n.Get("prefixItems").Exists() {
-			return b.wrap(Slice, b.anyJSON())
+			return wrap(Slice, anyJSON())
 		}
-		return b.wrap(Slice, b.element(n.Get("items"), open))
+		return wrap(Slice, b.element(n.Get("items"), open))
 	case "object":
 		return b.object(n, open)
 	default:
 		n.Get("type").Failf("%.40q is not a type; use object, array, string, integer, number or boolean", name)
-		return b.anyJSON()
+		return anyJSON()
 	}
 }
 
 // element returns the type for the items of an array or the values of a map.
 func (b *builder) element(n *schema.Node, open bool) *Type {
 	t := b.typeOf(n, open)
-	if isNullable(n) && t != b.anyJSON() {
-		return b.nilable(t)
+	// Unlike a field's description, an element's is the comment of its Go type.
+	if t.isDeclared() && t.definition == "" {
+		t.authored = nameInDescription(t.Doc)
+	}
+	if isNullable(n) && !t.isAnyJSON() {
+		return nilable(t)
 	}
 	return t
 }
 
-func (b *builder) text(n *schema.Node) *Type {
+func integer(n *schema.Node) *Type {
+	// Some CRDs say int32 and give the range of a uint32.
+	narrow := n.Get("maximum").Number() <= math.MaxInt32 && n.Get("minimum").Number() >= math.MinInt32
+	format := n.Get("format").Text()
+	if format == "int32" && narrow {
+		return named(Plain, "", "int32")
+	}
+	t := named(Plain, "", "int64")
+	t.anyWidth = format == "" && narrow
+	return t
+}
+
+func text(n *schema.Node) *Type {
 	if t := enumOf(n); t != nil {
-		return b.share(t)
+		return t
 	}
 	// These types write a value in their own spelling, which a pattern might refuse.
 	respellable := !n.Get("pattern").Exists()
 	switch format := n.Get("format").Text(); {
 	case format == "byte":
-		return b.wrap(Slice, b.named(Plain, "", "byte"))
+		return wrap(Slice, named(Plain, "", "byte"))
 	case format == "date-time" && respellable:
-		return b.named(External, source.Meta, "Time")
+		return named(External, source.Meta, "Time")
 	case format == "duration" && respellable:
-		return b.named(Plain, source.Meta, "Duration")
+		return named(Plain, source.Meta, "Duration")
 	}
-	return b.named(Plain, "", "string")
+	return named(Plain, "", "string")
 }
 
 // enumOf returns a new enum for a schema that lists strings, and otherwise nil.
@@ -201,7 +169,7 @@ func (b *builder) reference(ref *schema.Node) *Type {
 	// A cycle ends at a struct. With none on the way, as in a list of itself,
 	// Go has no unnamed type for it, and the inner use holds any JSON.
 	if known, ok := b.entered[n]; ok && known == len(b.definitions) {
-		return b.anyJSON()
+		return anyJSON()
 	}
 	b.entered[n] = len(b.definitions)
 	if !n.IsObject() {
@@ -211,21 +179,19 @@ func (b *builder) reference(ref *schema.Node) *Type {
 	var t *Type
 	switch {
 	case n.Get("x-go-handwritten").Bool():
-		t = b.named(External, "", name)
+		t = named(External, "", name)
 	case typeName(n) == "string" && (enumOf(n) != nil || n.Get("x-go-name").Exists()):
-		if t = enumOf(n); t == nil {
-			t = &Type{Form: Enum}
-		}
-		b.unique(t).definition = name
+		t = cmp.Or(enumOf(n), &Type{Form: Enum})
+		t.definition = name
 	case !n.Get("$ref").Exists() && wrapped(n) == nil && typeName(n) == "object" && (len(b.properties(n)) > 0 || isClosed(n)):
-		t = b.unique(&Type{Form: Struct, definition: name})
+		t = &Type{Form: Struct, reference: n.Key, definition: name}
 		b.definitions[n] = t
 		b.fill(t, n, b.properties(n), false)
 	default:
 		t = b.typeOf(n, false)
 	}
 	if chosen := goName(n.Get("x-go-name")); chosen != "" && t.definition == name {
-		t.definition = chosen
+		t.definition, t.chosen = chosen, true
 	}
 	b.definitions[n] = t
 	return t

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/kubeskiff/skiff/internal/gen/schema"
@@ -56,6 +57,21 @@ func isNullable(n *schema.Node) bool {
 	}
 	return n.Get("nullable").Bool() || n.Get("x-nullable").Bool() ||
 		slices.Contains(typeNames(n), "null") || slices.ContainsFunc(alternatives(n), isNull)
+}
+
+// refusesZero reports whether a schema rules out "" or 0.
+func refusesZero(n *schema.Node) bool {
+	values := n.Get("enum").Items()
+	if len(values) > 0 && !slices.ContainsFunc(values, (*schema.Node).IsZero) {
+		return true
+	}
+	if pattern := n.Get("pattern"); pattern.IsText() {
+		matched, _ := regexp.MatchString(pattern.Text(), "") // a pattern that Go cannot read may refuse anything
+		if !matched {
+			return true
+		}
+	}
+	return n.Get("minLength").Number() > 0 || n.Get("minimum").Number() > 0
 }
 
 // isClosed reports whether an object allows only the members that it declares.

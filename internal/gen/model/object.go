@@ -1,25 +1,14 @@
 package model
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/kubeskiff/skiff/internal/gen/input"
-	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/gen/schema"
 	"github.com/kubeskiff/skiff/internal/gen/source"
-)
-
-// Names that no field can have: the methods of any struct, and what a kind
-// embeds or needs in order to be an object.
-const (
-	structMethods = "DeepCopy DeepCopyInto MarshalJSON UnmarshalJSON UnmarshalJSONFrom"
-	kindMembers   = "TypeMeta ObjectMeta DeepCopyObject GetObjectKind GetObjectMeta GroupVersionKind SetGroupVersionKind"
-	accessors     = `Namespace Name GenerateName UID ResourceVersion Generation SelfLink CreationTimestamp DeletionTimestamp
-		DeletionGracePeriodSeconds Labels Annotations Finalizers OwnerReferences ManagedFields`
 )
 
 // A property is a declared member of an object.
@@ -86,18 +75,19 @@ func (b *builder) object(n *schema.Node, open bool) *Type {
 	if len(properties) == 0 && !isClosed(n) {
 		switch {
 		case values.IsObject():
-			return b.wrap(Map, b.element(values, false))
+			return wrap(Map, b.element(values, false))
 		case open || embedded || b.pruning != input.Pruned || values.Bool():
-			return b.anyJSON()
+			return anyJSON()
 		case n.Key == "metadata":
-			return b.named(External, source.Meta, "ObjectMeta")
+			return named(External, source.Meta, "ObjectMeta")
 		}
 	}
 	t := &Type{Form: Struct}
 	if b.pruning == input.Unstated && len(n.Get("allOf").Items())+len(alternatives(n)) > 0 {
 		// Its parts may lead back to it, so it is built once, like a definition.
-		if n = n.Canonical(); b.definitions[n] == nil {
-			b.definitions[n] = b.unique(t)
+		n = n.Canonical()
+		if b.definitions[n] == nil {
+			b.definitions[n] = t
 			b.fill(t, n, properties, open)
 		}
 		return b.definitions[n]
@@ -105,15 +95,15 @@ func (b *builder) object(n *schema.Node, open bool) *Type {
 	if embedded {
 		// A server keeps these three whether or not they are declared.
 		delete(properties, "metadata")
-		t.Fields = []Field{{Key: "metadata", Type: b.wrap(Pointer, b.named(External, source.Meta, "ObjectMeta")), Optional: true}}
+		t.Fields = []Field{{Key: "metadata", Type: wrap(Pointer, named(External, source.Meta, "ObjectMeta")), Optional: true}}
 		for _, key := range []string{"apiVersion", "kind"} {
 			if properties[key].Node == nil {
-				t.Fields = append(t.Fields, Field{Key: key, Type: b.wrap(Pointer, b.named(Plain, "", "string")), Optional: true})
+				t.Fields = append(t.Fields, Field{Key: key, Type: wrap(Pointer, named(Plain, "", "string")), Optional: true})
 			}
 		}
 	}
 	b.fill(t, n, properties, open)
-	return cmp.Or(b.wellKnownShape(t), b.share(t))
+	return t
 }
 
 func (b *builder) fillKind(t *Type, n *schema.Node) {
@@ -131,9 +121,9 @@ func (b *builder) fillKind(t *Type, n *schema.Node) {
 	b.fill(t, n, properties, schemaless)
 }
 
-// fill adds the fields of a struct, and names them.
+// fill adds the fields of a struct.
 func (b *builder) fill(t *Type, n *schema.Node, properties map[string]property, open bool) {
-	t.Doc = n.Get("description").Text()
+	t.Doc, t.atomic = n.Get("description").Text(), n.Get("x-kubernetes-map-type").Text() == "atomic"
 	// Outside a CRD, "additionalProperties: true" is the default and says nothing.
 	others := n.Get("additionalProperties")
 	extra := open || b.pruning == input.NeverPruned || n.Get(preserveUnknown).Bool() || n.Get("patternProperties").Exists() ||
@@ -148,11 +138,9 @@ func (b *builder) fill(t *Type, n *schema.Node, properties map[string]property, 
 		// A nil field means "absent", so a null has to be kept somewhere else.
 		extra = extra || field.Optional && isNullable(properties[key].Node)
 	}
-	slices.SortStableFunc(t.Fields, func(a, b Field) int { return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Key, b.Key)) })
-
-	scope := nameFields(t)
+	sortFields(t)
 	if extra {
-		t.Extra = scope.Claim("Extra", "ExtraFields")
+		t.Extra = "Extra"
 	}
 }
 
@@ -166,11 +154,12 @@ func (b *builder) field(p property) Field {
 		f.Optional = f.Optional || p.Get("default").Exists() && b.pruning != input.Unstated
 		pointer = f.Optional || isNullable(p.Node)
 		if choice := p.Get("x-go-pointer"); choice.Exists() {
-			pointer = choice.Bool()
+			pointer, f.pointerChosen = choice.Bool(), true
 		}
+		f.refusesZero, f.defaultsToNonZero = refusesZero(p.Node), !p.Get("default").IsZero()
 	}
 	if pointer {
-		f.Type = b.nilable(f.Type)
+		f.Type = nilable(f.Type)
 	}
 	return f
 }
@@ -180,40 +169,4 @@ func fitsTag(key string) bool {
 	return key != "" && key != "-" && !strings.ContainsFunc(key, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
 	})
-}
-
-// nameFields gives each field a name of its own. Where several keys want one
-// name, a key in camel case has it, and the others get a number.
-func nameFields(t *Type) *naming.Scope {
-	taken := strings.Fields(structMethods)
-	if t.Kind != nil {
-		taken = append(taken, strings.Fields(kindMembers)...)
-		for name := range strings.FieldsSeq(accessors) {
-			taken = append(taken, "Get"+name, "Set"+name)
-		}
-	}
-	scope := naming.NewScope(taken...)
-	var camel, others, clashing []*Field
-	for i := range t.Fields {
-		f := &t.Fields[i]
-		if f.Name == "" {
-			f.Name = naming.Exported(f.Key)
-		}
-		if strings.EqualFold(f.Name, f.Key) && f.Name != f.Key {
-			camel = append(camel, f)
-		} else {
-			others = append(others, f)
-		}
-	}
-	for _, f := range append(camel, others...) {
-		if scope.Has(f.Name) {
-			clashing = append(clashing, f)
-		} else {
-			scope.Claim(f.Name)
-		}
-	}
-	for _, f := range clashing {
-		f.Name = scope.Claim(f.Name)
-	}
-	return scope
 }

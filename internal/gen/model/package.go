@@ -1,6 +1,10 @@
 package model
 
 import (
+	"fmt"
+	"slices"
+
+	"github.com/kubeskiff/skiff/internal/gen/earlier"
 	"github.com/kubeskiff/skiff/internal/gen/input"
 	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/gen/schema"
@@ -15,33 +19,61 @@ type Package struct {
 	Aliases []Alias
 }
 
-// Build returns the types for the kinds of one group and version. It names
-// only the kinds and their lists, so that a client can claim its names from
-// scope before NameTypes names the rest.
-func Build(kinds []input.Kind, scope *naming.Scope) (*Package, error) {
-	b := builder{
-		shapes: map[string]*Type{}, definitions: map[*schema.Node]*Type{}, entered: map[*schema.Node]int{},
-		core: kinds[0].Group == "",
-	}
-	p := &Package{}
+// Options holds what decides a package's types, besides its schemas.
+type Options struct {
+	Earlier earlier.Package
+	Pins    Pins
+	// CoreTypes lets types of Kubernetes replace those that Earlier declared.
+	CoreTypes bool
+	// Note reports something that is not an error.
+	Note func(string)
+}
+
+// Build returns the types for the kinds of one group and version. It claims from
+// scope only the names that are settled, and those of the kinds and their lists,
+// so that a client can claim its names before NameTypes names the rest.
+func Build(kinds []input.Kind, scope *naming.Scope, opts Options) (*Package, error) {
+	b := builder{definitions: map[*schema.Node]*Type{}, entered: map[*schema.Node]int{}, group: kinds[0].Group}
+	p, plainNames := &Package{}, naming.NewScope()
 	for _, k := range kinds {
-		t := b.unique(&Type{Form: Struct, Kind: &Kind{}})
-		t.Name.Name = scope.Claim(naming.Type(k.Kind))
+		t := &Type{Form: Struct, Kind: &Kind{Name: plainNames.Claim(naming.Type(k.Kind)), stated: k.Kind}}
 		b.definitions[k.Schema.Canonical()] = t
 		p.Kinds = append(p.Kinds, t)
 	}
+	r := newResolver(opts, b.group)
 	for i, k := range kinds {
-		t := p.Kinds[i]
-		t.Kind.List = scope.Claim(t.Name.Name+"List", t.Name.Name+"Items")
 		b.pruning = k.Pruning
-		b.fillKind(t, k.Schema)
+		b.fillKind(p.Kinds[i], k.Schema)
 		if err := k.Schema.Err(); err != nil {
 			return nil, err
 		}
+		if was := opts.Earlier.Kinds[p.Kinds[i].Kind.Name]; was != nil {
+			p.Kinds[i].Name, p.Kinds[i].Kind.List = was.Name, was.List
+		}
 	}
+	for _, t := range p.Kinds {
+		r.placePins(t)
+	}
+	for _, t := range p.Kinds {
+		r.resolveFields(t, opts.Earlier.Kinds[t.Kind.Name], t.Kind.stated)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	if err := mergeByName(p.Kinds, opts.Note); err != nil {
+		return nil, err
+	}
+	mergeAlike(p.Kinds)
 	p.collect()
-	b.breakCycles(p.Types)
-	return p, nil
+	breakCycles(p.Types)
+	for _, t := range p.Types {
+		nameFields(t)
+		if slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Partial || f.conflicting }) {
+			opts.Note(fmt.Sprintf("the fields of type %s in %s no longer have one schema, so it has the members of them all; -name gives a field a type of its own",
+				t.Name.Name, kinds[0].APIVersion()))
+		}
+	}
+	return p, p.claimSettledNames(scope)
 }
 
 // collect finds the types that the kinds use, depth first, and their uses.
@@ -50,11 +82,14 @@ func (p *Package) collect() {
 	visit = func(t *Type) {
 		p.Types = append(p.Types, t)
 		for i := range t.Fields {
-			used := t.Fields[i].Type.Base()
-			if used.Form != Struct && used.Form != Enum || used.Kind != nil {
+			f := &t.Fields[i]
+			used := f.Type.Base().canonical()
+			f.Type = f.Type.withBase(used)
+			if !used.isDeclared() || used.Kind != nil {
 				continue
 			}
-			if used.Uses = append(used.Uses, Use{t, &t.Fields[i]}); len(used.Uses) == 1 {
+			used.Uses = append(used.Uses, Use{t, f})
+			if len(used.Uses) == 1 {
 				visit(used)
 			}
 		}
@@ -65,7 +100,7 @@ func (p *Package) collect() {
 }
 
 // breakCycles turns a field into a pointer where a struct would contain itself.
-func (b *builder) breakCycles(types []*Type) {
+func breakCycles(types []*Type) {
 	open, done := map[*Type]bool{}, map[*Type]bool{}
 	var visit func(t *Type)
 	visit = func(t *Type) {
@@ -75,7 +110,7 @@ func (b *builder) breakCycles(types []*Type) {
 		open[t] = true
 		for i, field := range t.Fields {
 			if open[field.Type] {
-				t.Fields[i].Type = b.wrap(Pointer, field.Type)
+				t.Fields[i].Type = wrap(Pointer, field.Type)
 			} else {
 				visit(field.Type)
 			}

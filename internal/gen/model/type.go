@@ -1,6 +1,11 @@
 package model
 
-import "github.com/kubeskiff/skiff/internal/gen/source"
+import (
+	"cmp"
+
+	"github.com/kubeskiff/skiff/internal/gen/naming"
+	"github.com/kubeskiff/skiff/internal/gen/source"
+)
 
 // A Form is a sort of Go type.
 type Form int
@@ -16,8 +21,7 @@ const (
 	Map
 )
 
-// A Type is a Go type. Two types of the same shape are the same *Type, unless
-// they come from definitions with names of their own.
+// A Type is a Go type. In a finished Package, each struct and enum is one *Type.
 type Type struct {
 	Form Form
 	Name source.Name // of all but a pointer, slice or map
@@ -36,14 +40,30 @@ type Type struct {
 	// Uses holds the fields that have this struct or enum in their type.
 	Uses []Use
 
-	id         int
-	definition string // the name that the input gives it, if any
+	// What the schema says.
+	reference  string // the key of its definition, if it is one
+	definition string // the Go name for that
+	chosen     bool   // x-go-name gives that name
+	authored   string // the Go name in the description of an element of a list or map
+	atomic     bool   // by x-kubernetes-map-type
+	anyWidth   bool   // an integer with no format, and no bound beyond 32 bits
+
+	// What earlier output and pins say.
+	pin        *pin
+	renamed    bool // the pin gives it a name that it did not have
+	changed    bool // a member, at some depth, has another type than it had
+	keepsExtra bool // Extra is the name that it had
+
+	mergedInto *Type
 }
 
 // A Kind holds what only the struct of a whole object has.
 type Kind struct {
+	Name           string // the name that its struct has, unless that is taken
 	List           string // the name of its list type
 	MetadataNumber int    // in protobuf, or 0
+
+	stated string // the kind as the input spells it
 }
 
 // A Field is a field of a struct.
@@ -53,10 +73,21 @@ type Field struct {
 	Optional  bool
 	Doc       string
 	Number    int // in protobuf, or 0
+	// Partial says that only some uses of the struct have the field.
+	Partial bool
+
+	conflicting       bool // the uses of the struct give it different types
+	earlierName       string
+	pointerChosen     bool // by x-go-pointer
+	refusesZero       bool
+	defaultsToNonZero bool
 }
 
 // A Value is a constant of an enum.
-type Value struct{ Name, Text string }
+type Value struct {
+	Name, Text  string
+	earlierName string
+}
 
 // A Use is a field of a struct.
 type Use struct {
@@ -70,6 +101,22 @@ type Alias struct {
 	Type *Type
 }
 
+func named(form Form, path, name string) *Type {
+	return &Type{Form: form, Name: source.Name{Path: path, Name: name}}
+}
+
+func wrap(form Form, elem *Type) *Type { return &Type{Form: form, Elem: elem} }
+
+// anyJSON returns the type for a value that the schema leaves open.
+func anyJSON() *Type { return named(External, source.Runtime, "RawExtension") }
+
+func nilable(t *Type) *Type {
+	if t.CanBeNil() {
+		return t
+	}
+	return wrap(Pointer, t)
+}
+
 // Base returns t without its pointers, slices and maps.
 func (t *Type) Base() *Type {
 	for t.Elem != nil {
@@ -80,3 +127,42 @@ func (t *Type) Base() *Type {
 
 // CanBeNil reports whether t is a pointer, slice or map.
 func (t *Type) CanBeNil() bool { return t.Elem != nil }
+
+// withBase returns the pointers, slices and maps of t around another type.
+func (t *Type) withBase(base *Type) *Type {
+	if t.Elem == nil {
+		return base
+	}
+	return wrap(t.Form, t.Elem.withBase(base))
+}
+
+func (t *Type) withoutPointer() *Type {
+	if t.Form == Pointer {
+		return t.Elem
+	}
+	return t
+}
+
+// isDeclared reports whether t is a type that the package declares.
+func (t *Type) isDeclared() bool { return t.Form == Struct || t.Form == Enum }
+
+func (t *Type) isAnyJSON() bool { return t.Name == anyJSON().Name }
+
+// field returns the field with this key, or nil.
+func (t *Type) field(key string) *Field {
+	for i := range t.Fields {
+		if t.Fields[i].Key == key {
+			return &t.Fields[i]
+		}
+	}
+	return nil
+}
+
+// stem returns what a field calls one of its values.
+func (f *Field) stem() string {
+	name := cmp.Or(f.Name, naming.Exported(f.Key))
+	if f.Type.withoutPointer().Elem != nil {
+		return naming.Singular(name)
+	}
+	return name
+}

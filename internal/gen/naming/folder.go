@@ -25,8 +25,9 @@ func Package(dnsName string) string {
 }
 
 // GroupFolders gives each group its own folder: the group's first label, or as
-// many labels as it takes to tell it from the others.
-func GroupFolders(groups []string) map[string]string {
+// many labels as it takes to tell it from the others. A group keeps the folder
+// that it has in earlier.
+func GroupFolders(groups []string, earlier map[string]string) map[string]string {
 	groups = slices.Compact(slices.Sorted(slices.Values(groups)))
 	candidates, wanted := map[string][]string{}, map[string]int{}
 	for _, group := range groups {
@@ -39,6 +40,14 @@ func GroupFolders(groups []string) map[string]string {
 	}
 	folders, scope := map[string]string{}, NewScope()
 	for _, group := range groups {
+		if earlier[group] != "" {
+			folders[group] = scope.Claim(earlier[group])
+		}
+	}
+	for _, group := range groups {
+		if folders[group] != "" {
+			continue
+		}
 		names := candidates[group]
 		for len(names) > 1 && wanted[names[0]] > 1 {
 			names = names[1:]

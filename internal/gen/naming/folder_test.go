@@ -17,13 +17,13 @@ func TestGroupFoldersAreAsShortAsTheyCanBe(t *testing.T) {
 	for group := range want {
 		groups = append(groups, group, group)
 	}
-	require.Equal(t, want, GroupFolders(groups))
+	require.Equal(t, want, GroupFolders(groups, nil))
 }
 
 func TestAnyGroupsGetDistinctPackageNames(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		seen := map[string]bool{}
-		for _, folder := range GroupFolders(rapid.SliceOf(rapid.StringMatching(`(go|[a2])([-.]?[a2]){0,3}`)).Draw(t, "groups")) {
+		for _, folder := range GroupFolders(rapid.SliceOf(rapid.StringMatching(`(go|[a2])([-.]?[a2]){0,3}`)).Draw(t, "groups"), nil) {
 			require.True(t, token.IsIdentifier(folder) && !seen[folder], folder)
 			seen[folder] = true
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"go/token"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -105,38 +104,5 @@ func Singular(name string) string {
 			return cmp.Or(stem+rule[1], name)
 		}
 	}
-	return name
-}
-
-// A Scope is the set of names in use in one package or struct.
-type Scope struct {
-	next map[string]int // for each name in use, the last number tried after it
-}
-
-// NewScope returns a scope in which the given names are in use.
-func NewScope(taken ...string) *Scope {
-	s := &Scope{next: map[string]int{}}
-	for _, name := range taken {
-		s.next[name] = 1
-	}
-	return s
-}
-
-// Has reports whether name is in use.
-func (s *Scope) Has(name string) bool { return s.next[name] > 0 }
-
-// Claim takes the first of the names that is free, or else the last one
-// followed by a number.
-func (s *Scope) Claim(names ...string) string {
-	base := names[len(names)-1]
-	if i := slices.IndexFunc(names, func(name string) bool { return !s.Has(name) }); i >= 0 {
-		base = names[i]
-	}
-	name := base
-	for s.Has(name) {
-		s.next[base]++
-		name = base + strconv.Itoa(s.next[base])
-	}
-	s.next[name] = 1
 	return name
 }

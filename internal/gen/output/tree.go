@@ -123,7 +123,7 @@ func (t *Tree) compare(dir string) (changed, stale []string, err error) {
 			changed = append(changed, name)
 		case err != nil:
 			return nil, nil, fmt.Errorf("read %s: %w", dir, err)
-		case !generated(old):
+		case !IsGenerated(old):
 			return nil, nil, fmt.Errorf("skiffgen did not write %s and will not replace it; move it, or choose another -out", filepath.Join(dir, name))
 		// Git on Windows may have changed the line ends.
 		case !bytes.Equal(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n")), t.Files[name]):
@@ -139,7 +139,7 @@ func (t *Tree) compare(dir string) (changed, stale []string, err error) {
 			if _, wanted := t.Files[name]; wanted {
 				continue
 			}
-			if old, err := root.ReadFile(name); err == nil && generated(old) {
+			if old, err := root.ReadFile(name); err == nil && IsGenerated(old) {
 				stale = append(stale, name)
 			}
 		}
@@ -147,7 +147,8 @@ func (t *Tree) compare(dir string) (changed, stale []string, err error) {
 	return changed, stale, nil
 }
 
-func generated(content []byte) bool {
+// IsGenerated reports whether skiffgen wrote a file.
+func IsGenerated(content []byte) bool {
 	_, first, _ := bufio.ScanLines(content, true)
 	return bytes.Contains(first, []byte(source.Marker))
 }

@@ -101,6 +101,9 @@ func (n *Node) IsText() bool { return is[string](n) }
 // IsBool reports whether the node holds true or false.
 func (n *Node) IsBool() bool { return is[bool](n) }
 
+// IsZero reports whether the node holds nothing, false, 0 or "".
+func (n *Node) IsZero() bool { return n.value == nil || reflect.ValueOf(n.value).IsZero() }
+
 // Text returns the node's string.
 func (n *Node) Text() string { return as[string](n, "a string") }
 

@@ -29,10 +29,20 @@ const (
 // being written, or a predeclared name.
 type Name struct{ Path, Name string }
 
+// String returns the name as Go code usually spells it, such as corev1.Pod.
+func (n Name) String() string {
+	if n.Path == "" {
+		return n.Name
+	}
+	return alias(n.Path) + "." + n.Name
+}
+
 // A File is a Go file being written.
 type File struct {
 	// Doc is the package's comment, if this file carries it.
 	Doc string
+	// Constraint is the expression of its go:build line, if it has one.
+	Constraint string
 
 	pkg     string
 	imports map[string]string // by path
@@ -86,7 +96,11 @@ func alias(importPath string) string {
 // Bytes returns the finished, formatted file.
 func (f *File) Bytes() ([]byte, error) {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "// %s\n\n%spackage %s\n\n", Marker, comment(f.Doc), f.pkg)
+	fmt.Fprintf(&out, "// %s\n\n", Marker)
+	if f.Constraint != "" {
+		fmt.Fprintf(&out, "//go:build %s\n\n", f.Constraint)
+	}
+	fmt.Fprintf(&out, "%spackage %s\n\n", comment(f.Doc), f.pkg)
 	var blocks [3]string // the standard library, other modules, Skiff
 	for _, importPath := range slices.Sorted(maps.Keys(f.imports)) {
 		block, name := 0, f.imports[importPath]

@@ -83,6 +83,17 @@ spec:
                   properties: {data: {type: string}}
                 tokenSecretRef: &ref {type: object, required: [name], properties: {name: {type: string}, key: {type: string}}}
                 keySecretRef: *ref
+                passwordSecret: {type: object, required: [key], properties: {name: {type: string}, key: {type: string}, optional: {type: boolean}}}
+                resources:
+                  type: object
+                  properties:
+                    limits: {type: object, additionalProperties: *quantity}
+                    requests: {type: object, additionalProperties: *quantity}
+                tolerations:
+                  type: array
+                  items:
+                    type: object
+                    properties: {key: {type: string}, operator: {type: string}, value: {type: string}, effect: {type: string}}
                 selector:
                   type: object
                   properties:

@@ -61,6 +61,10 @@ func requireNoSharing(a, b reflect.Value, path string) {
 	}
 }
 
+func label(object any) {
+	object.(interface{ SetLabels(map[string]string) }).SetLabels(map[string]string{"updated": "yes"})
+}
+
 func main() {
 	client := check(rest.NewClient(check(rest.LoadConfig(rest.LoadOptions{Path: os.Args[1]}))))
 	groups := groupClients(client)
@@ -81,8 +85,15 @@ func main() {
 		read := call(resource, "Get", input.Name, rest.GetOptions{}).(runtime.Object)
 		clone := read.DeepCopyObject()
 		requireNoSharing(reflect.ValueOf(read), reflect.ValueOf(clone), "")
-		clone.(interface{ SetLabels(map[string]string) }).SetLabels(map[string]string{"updated": "yes"})
+		label(clone)
 		call(resource, "Update", clone, rest.UpdateOptions{})
+
+		// The test made this one as plain JSON, and wants it back exactly.
+		modify := resource.MethodByName("Modify").Type().In(2)
+		call(resource, "Modify", "plain-"+input.Name, reflect.MakeFunc(modify, func(args []reflect.Value) []reflect.Value {
+			label(args[0].Interface())
+			return []reflect.Value{reflect.Zero(modify.Out(0))}
+		}).Interface(), rest.UpdateOptions{})
 		call(resource, "List", rest.ListOptions{Limit: 2})
 	}
 }

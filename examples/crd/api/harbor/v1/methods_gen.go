@@ -17,14 +17,7 @@ func (in *Ferry) DeepCopyInto(out *Ferry) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *Ferry) DeepCopy() *Ferry {
-	if in == nil {
-		return nil
-	}
-	out := new(Ferry)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *Ferry) DeepCopy() *Ferry { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *Ferry) DeepCopyObject() runtime.Object {
@@ -38,21 +31,11 @@ func (in *Ferry) DeepCopyObject() runtime.Object {
 func (in *FerryList) DeepCopyInto(out *FerryList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *FerryList) DeepCopy() *FerryList {
-	if in == nil {
-		return nil
-	}
-	out := new(FerryList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *FerryList) DeepCopy() *FerryList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *FerryList) DeepCopyObject() runtime.Object {
@@ -65,21 +48,12 @@ func (in *FerryList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *FerrySpec) DeepCopyInto(out *FerrySpec) {
 	*out = *in
-	if in.Cars != nil {
-		out.Cars = new(*in.Cars)
-	}
+	out.Cars = deepCopyScalar(in.Cars)
 	out.Route = slices.Clone(in.Route)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *FerrySpec) DeepCopy() *FerrySpec {
-	if in == nil {
-		return nil
-	}
-	out := new(FerrySpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *FerrySpec) DeepCopy() *FerrySpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *FerryStatus) DeepCopyInto(out *FerryStatus) {
@@ -88,11 +62,39 @@ func (in *FerryStatus) DeepCopyInto(out *FerryStatus) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *FerryStatus) DeepCopy() *FerryStatus {
+func (in *FerryStatus) DeepCopy() *FerryStatus { return deepCopyStruct(in) }
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(FerryStatus)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

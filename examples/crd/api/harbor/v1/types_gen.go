@@ -29,7 +29,6 @@ type FerryList struct {
 type FerrySpec struct {
 	// Cars is the room on the deck. Zero means foot passengers only.
 	Cars *int32 `json:"cars,omitempty"`
-
 	// Route names the ports in sailing order.
 	Route []string `json:"route"`
 }
@@ -43,7 +42,6 @@ type FerryStatus struct {
 // FerryPhase is used in FerryStatus.Phase.
 type FerryPhase string
 
-// The values of FerryPhase.
 const (
 	FerryPhaseDocked  FerryPhase = "Docked"
 	FerryPhaseSailing FerryPhase = "Sailing"

@@ -3,8 +3,6 @@
 package v1
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -17,14 +15,7 @@ func (in *Site) DeepCopyInto(out *Site) {
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *Site) DeepCopy() *Site {
-	if in == nil {
-		return nil
-	}
-	out := new(Site)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *Site) DeepCopy() *Site { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *Site) DeepCopyObject() runtime.Object {
@@ -38,21 +29,11 @@ func (in *Site) DeepCopyObject() runtime.Object {
 func (in *SiteList) DeepCopyInto(out *SiteList) {
 	*out = *in
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
-	out.Items = slices.Clone(in.Items)
-	for i := range in.Items {
-		in.Items[i].DeepCopyInto(&out.Items[i])
-	}
+	out.Items = deepCopyItems(in.Items)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *SiteList) DeepCopy() *SiteList {
-	if in == nil {
-		return nil
-	}
-	out := new(SiteList)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *SiteList) DeepCopy() *SiteList { return deepCopyStruct(in) }
 
 // DeepCopyObject implements runtime.Object.
 func (in *SiteList) DeepCopyObject() runtime.Object {
@@ -65,36 +46,52 @@ func (in *SiteList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *SiteSpec) DeepCopyInto(out *SiteSpec) {
 	*out = *in
-	if in.Replicas != nil {
-		out.Replicas = new(*in.Replicas)
-	}
+	out.Replicas = deepCopyScalar(in.Replicas)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *SiteSpec) DeepCopy() *SiteSpec {
-	if in == nil {
-		return nil
-	}
-	out := new(SiteSpec)
-	in.DeepCopyInto(out)
-	return out
-}
+func (in *SiteSpec) DeepCopy() *SiteSpec { return deepCopyStruct(in) }
 
 // DeepCopyInto makes out a copy of in that shares no memory with it.
 func (in *SiteStatus) DeepCopyInto(out *SiteStatus) {
 	*out = *in
-	out.Conditions = slices.Clone(in.Conditions)
-	for i := range in.Conditions {
-		in.Conditions[i].DeepCopyInto(&out.Conditions[i])
-	}
+	out.Conditions = deepCopyItems(in.Conditions)
 }
 
 // DeepCopy returns a copy of in that shares no memory with it.
-func (in *SiteStatus) DeepCopy() *SiteStatus {
+func (in *SiteStatus) DeepCopy() *SiteStatus { return deepCopyStruct(in) }
+
+// deepCopyItems returns a slice of deep copies, which is nil only if in is.
+func deepCopyItems[T any, P deepCopier[T]](in []T) []T {
 	if in == nil {
 		return nil
 	}
-	out := new(SiteStatus)
+	out := make([]T, len(in))
+	for i := range in {
+		P(&in[i]).DeepCopyInto(&out[i])
+	}
+	return out
+}
+
+// deepCopyScalar returns a pointer to a copy of *in, or nil.
+func deepCopyScalar[T any](in *T) *T {
+	if in == nil {
+		return nil
+	}
+	return new(*in)
+}
+
+type deepCopier[T any] interface {
+	*T
+	DeepCopyInto(*T)
+}
+
+// deepCopyStruct returns a pointer to a deep copy of *in, or nil.
+func deepCopyStruct[T any, P deepCopier[T]](in P) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
 	in.DeepCopyInto(out)
 	return out
 }

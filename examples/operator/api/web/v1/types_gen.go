@@ -29,10 +29,8 @@ type SiteList struct {
 type SiteSpec struct {
 	// Image is a container image that serves HTTP on port 8080.
 	Image string `json:"image"`
-
 	// Replicas is the number of pods.
 	Replicas *int32 `json:"replicas,omitempty"`
-
 	// SecretName names the Secret that holds the pods' environment. They restart when it changes.
 	SecretName string `json:"secretName"`
 }

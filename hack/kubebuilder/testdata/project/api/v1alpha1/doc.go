@@ -1,0 +1,3 @@
+// +kubebuilder:object:generate=true
+// +groupName=cache.example.com
+package v1alpha1
