@@ -143,7 +143,8 @@ type ApplyOptions struct {
 	// zero, such as "spec.paused".
 	Zero []string
 	// Only lists the JSON paths of the fields to send, in the manner of Zero.
-	// The rest of the object is left out, apart from its kind and name.
+	// Unless it is nil, the rest of the object is left out, apart from what
+	// identifies it and its list items. A nil pointer, slice or map is not sent.
 	Only   []string
 	Pretty bool
 }

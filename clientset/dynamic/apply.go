@@ -130,9 +130,12 @@ func (a *applier) send(ctx context.Context, client ResourceClient, r *Result) (*
 	opts := rest.ApplyOptions{
 		FieldManager: a.opts.FieldManager, Force: a.opts.Force, DryRun: dryRun(a.opts.DryRun), FieldValidation: metav1.FieldValidationStrict,
 	}
+	// A file is meant to be applied whole, even if it was saved from a server.
+	obj := withOwnMetadata(r.Manifest.Object)
+	obj.SetCreationTimestamp(metav1.Time{})
 	pause := backoff.Backoff{First: 20 * time.Millisecond, Max: time.Second}
 	for {
-		live, err := client.Apply(ctx, r.Manifest.Object, opts)
+		live, err := client.Apply(ctx, obj, opts)
 		if err == nil || !a.tooEarly(r, err) || pause.Wait(ctx) != nil {
 			return live, err
 		}

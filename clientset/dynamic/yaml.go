@@ -77,7 +77,7 @@ func withSafeText(value any) any {
 
 func cleanCopy(obj typed.Object) (*unstructured.Unstructured, error) {
 	clean := &unstructured.Unstructured{}
-	data, err := prune.JSON(obj, prune.Tags, nil)
+	data, err := prune.Tidy(obj)
 	if err == nil {
 		err = codec.UnmarshalJSON(data, clean)
 	}

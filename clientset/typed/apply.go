@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -18,7 +19,9 @@ import (
 //
 // For a built-in kind a field is set unless its Go value is zero, so a non-nil
 // pointer, slice or map always is. For a custom kind the JSON tags decide, and
-// nulls are left out. opts.Zero names fields to send anyway.
+// nulls are left out. opts.Zero names fields to send anyway, and opts.Only the
+// only ones to send. Force never takes another manager's field with a zero that
+// neither of them names.
 //
 // Build obj afresh. One that was read from the server is refused: use Modify.
 func (c Patcher[T]) Apply(ctx context.Context, obj T, opts rest.ApplyOptions) (T, error) {
@@ -42,5 +45,6 @@ func (c Scaler) ApplyScale(ctx context.Context, name string, scale *autoscalingv
 	}
 	wanted := &autoscalingv1.Scale{ObjectMeta: scale.ObjectMeta, Spec: scale.Spec}
 	wanted.Name, opts.Zero = name, []string{"spec.replicas"}
+	wanted.CreationTimestamp = metav1.Time{} // a Scale that was read has no other fields to claim
 	return as[*autoscalingv1.Scale](e.Apply(ctx, wanted, opts))
 }

@@ -40,6 +40,18 @@ func ExamplePatcher_Apply() {
 	fmt.Println(web.Generation)
 }
 
+func ExamplePatcher_Apply_only() {
+	ctx, deployments := context.Background(), shopDeployments()
+	wanted := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.DeploymentSpec{Replicas: new(int32(5))}}
+
+	opts := rest.ApplyOptions{FieldManager: "autoscaler", Force: true, Only: []string{"spec.replicas", "spec.paused"}}
+	web, err := deployments.Apply(ctx, wanted, opts)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(web.Generation)
+}
+
 func ExampleUpdater_Modify() {
 	ctx, deployments := context.Background(), shopDeployments()
 

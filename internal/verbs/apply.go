@@ -3,11 +3,11 @@ package verbs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
@@ -18,51 +18,143 @@ import (
 
 var (
 	errNoManager = errors.New("ApplyOptions.FieldManager is empty; name the program that is to own the fields")
-	errWasRead   = errors.New("the object has managedFields, so it was read from the server and applying it would claim every field; " +
-		"change it with Modify, or apply a new object that holds only your fields")
+	errWasRead   = errors.New("the object has managedFields, or a uid and a creationTimestamp, so it was read from the server " +
+		"and applying it would claim every field; change it with Modify, or apply a new object that holds only your fields")
 )
 
-// Apply makes a server-side apply of what is set in obj.
+// Apply makes a server-side apply of what is set in obj. That is one request,
+// unless the server refuses it, or obj has only metadata and implicit zeros.
 func (e *Endpoint) Apply(ctx context.Context, obj codec.Object, opts rest.ApplyOptions) (codec.Object, error) {
 	e, name, err := e.placeOf(obj)
-	var (
-		path string
-		body []byte
-	)
+	a := apply{Endpoint: e, name: name, opts: opts}
 	if err == nil {
-		path, err = e.ObjectPath(name)
+		a.path, err = e.ObjectPath(name)
 	}
 	if err == nil {
-		body, err = e.ApplyBody(obj, opts)
+		a.body, err = e.applyBody(obj, opts)
+	}
+	if err == nil && e.Subresource == "" {
+		err = a.spareContent(ctx)
 	}
 	if err != nil {
 		return nil, e.Explain("apply", name, err)
 	}
-	r := e.request("apply", http.MethodPatch, path, opts.Query(), oneObject)
-	applied, err := e.write(ctx, name, withBody(r, string(types.ApplyPatchType), body))
-	if err != nil && apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
-		// The server's message lists the fields and their managers.
-		err = fmt.Errorf("%w; leave those fields out, or set Force to take them", err)
+	applied, err := a.run(ctx)
+	if apierrors.IsInvalid(err) && a.dropEmpties(ctx) {
+		applied, err = a.run(ctx)
 	}
-	return applied, err
+	return applied, a.advise(err)
 }
 
 // ApplyBody returns the JSON that Apply sends for obj. Equal arguments give equal bytes.
 func (e *Endpoint) ApplyBody(obj codec.Object, opts rest.ApplyOptions) ([]byte, error) {
-	switch {
-	case opts.FieldManager == "":
-		return nil, errNoManager
-	case len(obj.GetManagedFields()) > 0:
-		return nil, errWasRead
-	}
-	return prune.JSON(e.Type.WithKind(obj, e.Kind), e.pruneRule(), opts.Zero)
+	body, err := e.applyBody(obj, opts)
+	return body.JSON, err
 }
 
-// pruneRule tells kinds that a server decodes into Go types from custom ones.
-// The first kind have a protobuf form, or a group that no CRD may have.
-func (e *Endpoint) pruneRule() prune.Rule {
-	if e.Type.Protobuf() || apigroup.BuiltIn(e.Kind.Group) {
-		return prune.ZeroValues
+func (e *Endpoint) applyBody(obj codec.Object, opts rest.ApplyOptions) (prune.Body, error) {
+	switch {
+	case opts.FieldManager == "":
+		return prune.Body{}, errNoManager
+	case len(obj.GetManagedFields()) > 0, obj.GetUID() != "" && !obj.GetCreationTimestamp().Time.IsZero(): // a cache may drop the first
+		return prune.Body{}, errWasRead
 	}
-	return prune.Tags
+	rule := prune.Tags
+	if e.Type.Protobuf() || apigroup.BuiltIn(e.Kind.Group) { // the server decodes it into a Go type
+		rule = prune.ZeroValues
+	}
+	obj = e.Type.WithKind(obj, e.Kind)
+	body, err := prune.Of(obj, rule, opts.Zero, opts.Only)
+	if err == nil {
+		body.JSON = prune.ResolveAliases(body.JSON, obj.GetObjectKind().GroupVersionKind().GroupKind())
+	}
+	return body, err
+}
+
+// apply is one call of Apply.
+type apply struct {
+	*Endpoint
+	name, path string
+	opts       rest.ApplyOptions
+	body       prune.Body
+}
+
+func (a *apply) run(ctx context.Context) (codec.Object, error) {
+	if a.opts.Force && !a.body.HasZeros() {
+		return a.send(ctx, a.Endpoint, a.body.JSON, a.opts)
+	}
+	// Without force, the server tells which fields force would take.
+	opts := a.opts
+	opts.Force = false
+	applied, err := a.send(ctx, a.Endpoint, a.body.JSON, opts)
+	switch conflicts := conflictsIn(err); {
+	case len(conflicts) == 0 || a.Type.Unstructured():
+		return applied, err
+	case !a.opts.Force:
+		if stored := a.asStored(ctx, conflicts); stored != nil {
+			return a.send(ctx, a.Endpoint, stored, opts)
+		}
+	case len(a.zerosAmong(conflicts)) == 0:
+		return a.forceAllButZeros(ctx)
+	}
+	return nil, err
+}
+
+// dropEmpties takes the empty lists and maps out of a body that was found
+// invalid, and reports whether to try again. Some fields may be absent but not
+// empty, such as the policies of a HorizontalPodAutoscaler, and a create works.
+func (a *apply) dropEmpties(ctx context.Context) bool {
+	if len(a.body.Empties()) == 0 {
+		return false
+	}
+	if a.opts.Force { // without force, there would have been a conflict if they cleared another's value
+		if _, err := a.rehearse(ctx, a.body.JSON, a.opts.FieldManager, false); !apierrors.IsInvalid(err) {
+			return false
+		}
+	}
+	body := treeOf(a.body.JSON)
+	for _, steps := range a.body.Empties() {
+		replace(body, steps, nil, false)
+	}
+	a.body.JSON, _ = codec.MarshalJSON(body) // it came from JSON
+	return true
+}
+
+// send makes one request, whose reply has the Go type of e.
+func (a *apply) send(ctx context.Context, e *Endpoint, body []byte, opts rest.ApplyOptions) (codec.Object, error) {
+	r := e.request("apply", http.MethodPatch, a.path, opts.Query(), oneObject)
+	return e.write(ctx, a.name, withBody(r, string(types.ApplyPatchType), codec.JSONAsYAML(body)))
+}
+
+// rehearse returns what an apply would store.
+func (a *apply) rehearse(ctx context.Context, body []byte, manager string, force bool) (*unstructured.Unstructured, error) {
+	opts := rest.ApplyOptions{FieldManager: manager, Force: force, DryRun: []string{metav1.DryRunAll}}
+	obj, err := a.send(ctx, a.As(untyped, a.Kind), body, opts)
+	stored, _ := obj.(*unstructured.Unstructured)
+	return stored, err
+}
+
+// stored returns the object as it is, or nil if there is none. Apply does not
+// take the permission to get it: rehearsing an apply of no fields shows it too.
+func (a *apply) stored(ctx context.Context) (*unstructured.Unstructured, error) {
+	obj, _, err := a.As(untyped, a.Kind).current(ctx, a.name)
+	switch {
+	case err == nil:
+		return obj.(*unstructured.Unstructured), nil
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case !apierrors.IsForbidden(err):
+		return nil, err
+	}
+	nothing, _ := codec.MarshalJSON(map[string]any{ // plain data cannot fail
+		"apiVersion": a.Kind.GroupVersion().String(), "kind": a.Kind.Kind, "metadata": map[string]any{"name": a.name},
+	})
+	stored, err := a.rehearse(ctx, nothing, "skiff-dry-run", false)
+	switch {
+	case err == nil && stored.GetResourceVersion() != "":
+		return stored, nil
+	case err == nil, apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+		return nil, nil // it would be created, or may not be as it stands
+	}
+	return nil, err
 }

@@ -110,6 +110,8 @@ func TestStatusAndScaleCanBeApplied(t *testing.T) {
 	require.Zero(t, *got.Spec.Replicas)
 	require.EqualValues(t, 2, got.Status.Replicas)
 
+	_, err = deployments.ApplyScale(ctx, "web", must(deployments.GetScale(ctx, "web", rest.GetOptions{})), opts)
+	require.NoError(t, err, "a Scale that was read can be applied")
 	_, err = deployments.ApplyScale(ctx, "web", &autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Name: "other"}}, opts)
 	require.ErrorContains(t, err, `named "other"`)
 }
@@ -140,6 +142,7 @@ type lamp struct {
 		Plugged bool   `json:"plugged"`
 		Bulbs   []bulb `json:"bulbs"`
 	} `json:"spec"`
+	Notes map[string]string `json:"notes,omitempty"`
 }
 
 type bulb struct {
@@ -163,6 +166,7 @@ spec:
         type: object
         properties:
           extra: {type: string}
+          notes: {type: object, additionalProperties: {type: string}}
           spec:
             type: object
             required: [level]

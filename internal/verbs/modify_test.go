@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
 
 	coreclient "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
@@ -98,4 +99,30 @@ func TestModifyRetriesUntilItsContextEnds(t *testing.T) {
 	}, rest.UpdateOptions{})
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, 6, attempts)
+}
+
+func TestAModifyOfALabelChangesNothingElseAndTakesNoOtherField(t *testing.T) {
+	client, tap := tapped(t, clustertest.Config(t))
+	ctx := t.Context()
+	databases, untyped := databasesOn(t, client)
+	serial := 0
+	rapid.Check(t, func(t *rapid.T) {
+		serial++
+		name := "db-" + strconv.Itoa(serial)
+		wanted := withSpec(name, drawSpec(t))
+		before := must(untyped.Apply(ctx, wanted, owner))
+		must(databases.Modify(ctx, name, func(db *database) error { db.Labels = map[string]string{"a": "b"}; return nil }, rest.UpdateOptions{}))
+		require.Equal(t, []string{"GET", "PUT"}, tap.take())
+
+		after := must(untyped.Get(ctx, name, rest.GetOptions{}))
+		managers := after.GetManagedFields()
+		require.Len(t, managers, 2)
+		require.Equal(t, before.GetManagedFields()[0], managers[0])
+		require.JSONEq(t, `{"f:metadata":{"f:labels":{".":{},"f:a":{}}}}`, string(must(managers[1].FieldsV1.MarshalJSON())))
+		before.SetLabels(map[string]string{"a": "b"})
+		before.SetManagedFields(managers)
+		before.SetResourceVersion(after.GetResourceVersion())
+		require.Equal(t, before, after)
+		require.NoError(t, errorOf(untyped.Apply(ctx, wanted, owner)))
+	})
 }

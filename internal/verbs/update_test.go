@@ -1,6 +1,7 @@
 package verbs_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,19 +12,21 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	coreclient "github.com/kubeskiff/skiff/clientset/typed/core/v1"
+	"github.com/kubeskiff/skiff/informers"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/listers"
 	"github.com/kubeskiff/skiff/rest"
 )
 
-func TestAnUpdateIsOnePutUntilAnUnknownFieldIsSeen(t *testing.T) {
+func TestAnUpdateIsOnePutUntilItsObjectHasAnUnknownField(t *testing.T) {
 	client, tap := tapped(t, clustertest.Config(t))
 	ctx, lamps := t.Context(), lampsOn(t, client)
-	desk, err := lamps.Apply(ctx, &lamp{ObjectMeta: metav1.ObjectMeta{Name: "desk"}}, rest.ApplyOptions{FieldManager: "me"})
+	desk, err := lamps.Create(ctx, &lamp{ObjectMeta: metav1.ObjectMeta{Name: "desk"}}, rest.CreateOptions{})
 	require.NoError(t, err)
 	desk.Spec.Level = 1
 	_, err = lamps.Update(ctx, desk, rest.UpdateOptions{})
 	require.NoError(t, err)
-	require.Equal(t, []string{"PATCH", "PUT"}, tap.take())
+	require.Equal(t, []string{"POST", "PUT"}, tap.take())
 
 	desk, err = lamps.Patch(ctx, "desk", types.MergePatchType,
 		[]byte(`{"extra": "kept", "spec": {"bulbs": [{"socket": 1, "watts": 40}, {"socket": 2, "watts": 60}]}}`), rest.PatchOptions{})
@@ -75,4 +78,97 @@ func TestASubresourceUpdateKeepsUnknownFields(t *testing.T) {
 
 func cpu(amount string) corev1.ResourceList {
 	return corev1.ResourceList{"cpu": resource.MustParse(amount)}
+}
+
+func TestAnUpdateKeepsUnknownFieldsWhicheverClientReadTheObject(t *testing.T) {
+	ctx := t.Context()
+	reader, untyped := databasesOn(t, clustertest.Client(t))
+	namespace := reader.Collection().Namespace
+	lister := func() listers.Lister[*database] {
+		return must(informers.Start(ctx, reader, informers.Options{}).Lister(ctx)).Namespace(namespace)
+	}
+	for _, c := range []struct {
+		name, spec string
+		read       func(name string) *database
+	}{
+		{"inside", `{"secretName":"a","backup":{"target":"s3","newer":"x"}}`, func(name string) *database { return must(reader.Get(ctx, name, rest.GetOptions{})) }},
+		{"rebuilt", `{"secretName":"a","newer":"x"}`, func(name string) *database {
+			read := must(reader.Get(ctx, name, rest.GetOptions{}))
+			return &database{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: read.ResourceVersion}, Spec: read.Spec}
+		}},
+		{"cached", `{"secretName":"a","users":[{"newer":"x"}]}`, func(name string) *database { return must(lister().Get(name)) }},
+	} {
+		must(untyped.Apply(ctx, withSpec(c.name, c.spec), owner))
+		db := c.read(c.name)
+		db.Spec.Size = 7
+		writer := typed.For[*database](clustertest.Client(t), databaseResource).Namespace(namespace)
+		require.Equal(t, 7, must(writer.Update(ctx, db, rest.UpdateOptions{})).Spec.Size)
+		require.Contains(t, fmt.Sprint(must(untyped.Get(ctx, c.name, rest.GetOptions{})).Object["spec"]), "newer:x", c.name)
+	}
+}
+
+func TestAnUpdateThatLosesNothingIsOnePut(t *testing.T) {
+	type slim struct {
+		metav1.TypeMeta   `json:",inline"`
+		metav1.ObjectMeta `json:"metadata"`
+	}
+	ctx := t.Context()
+	admin, untyped := databasesOn(t, clustertest.Client(t))
+	namespace := admin.Collection().Namespace
+	must(untyped.Apply(ctx, withSpec("known", `{"secretName":"a","backup":{"target":""}}`), owner))
+	must(untyped.Apply(ctx, withSpec("also-newer", `{"secretName":"a","newer":"x"}`), owner))
+
+	client, tap := userWho(t, namespace, "update")
+	must(typed.For[*slim](client, databaseResource).Namespace(namespace).List(ctx, rest.ListOptions{}))
+	databases := typed.For[*database](client, databaseResource).Namespace(namespace)
+	listed := must(databases.List(ctx, rest.ListOptions{})).Items
+	require.NoError(t, errorOf(databases.Update(ctx, listed[1], rest.UpdateOptions{})))
+	require.Equal(t, []string{"GET", "GET", "PUT"}, tap.take())
+	require.ErrorContains(t, errorOf(databases.Update(ctx, listed[0], rest.UpdateOptions{})), "to keep the fields that")
+}
+
+func TestAPatchOfTheScaleSucceedsThroughAnyType(t *testing.T) {
+	ctx := t.Context()
+	databases, untyped := databasesOn(t, clustertest.Client(t))
+	stored := must(untyped.Apply(ctx, withSpec("db", `{"secretName":"a"}`), owner))
+
+	scale := must(untyped.Patch(ctx, "db", types.MergePatchType, []byte(`{"spec":{"replicas":4}}`), rest.PatchOptions{}, "scale"))
+	require.Equal(t, "Scale", scale.GetKind())
+	require.Equal(t, map[string]any{"replicas": int64(4)}, scale.Object["spec"])
+
+	db := must(databases.Patch(ctx, "db", types.MergePatchType, []byte(`{"spec":{"replicas":5}}`), rest.PatchOptions{}, "scale"))
+	require.Equal(t, metav1.ObjectMeta{Name: "db", Namespace: stored.GetNamespace(), UID: stored.GetUID()}, db.ObjectMeta)
+	require.Equal(t, 5, must(databases.Get(ctx, "db", rest.GetOptions{})).Spec.Size)
+}
+
+func TestATypeWithFaultyTagsWorksAndAnImpossibleOneSendsNothing(t *testing.T) {
+	type Common struct {
+		SecretName string `json:"secretName, omitempty"` //nolint:staticcheck,govet // as people write it
+	}
+	type sloppy struct {
+		metav1.TypeMeta   `json:",inline,omitempty"`
+		metav1.ObjectMeta `json:"metadata,omitempty"`
+
+		Spec struct {
+			Common `json:",inline,omitempty"`
+		} `json:"spec"`
+	}
+	type impossible struct {
+		metav1.TypeMeta
+		metav1.ObjectMeta
+	}
+	client, tap := tapped(t, clustertest.Config(t))
+	ctx := t.Context()
+	databases, _ := databasesOn(t, client)
+	namespace := databases.Collection().Namespace
+	require.ErrorContains(t, errorOf(typed.For[*impossible](client, databaseResource).List(ctx, rest.ListOptions{})), `json:"metadata"`)
+	require.Empty(t, tap.take())
+
+	sloppies, obj := typed.For[*sloppy](client, databaseResource).Namespace(namespace), &sloppy{ObjectMeta: named("db")}
+	obj.Spec.SecretName = "a"
+	must(sloppies.Create(ctx, obj, rest.CreateOptions{}))
+	must(sloppies.Apply(ctx, obj, me))
+	must(sloppies.Modify(ctx, "db", func(db *sloppy) error { db.Spec.SecretName += "b"; return nil }, rest.UpdateOptions{}))
+	lister := must(informers.Start(ctx, sloppies, informers.Options{}).Lister(ctx))
+	require.Equal(t, "ab", must(lister.Namespace(namespace).Get("db")).Spec.SecretName)
 }

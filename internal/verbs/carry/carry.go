@@ -3,10 +3,13 @@ package carry
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/kubeskiff/skiff/internal/codec"
 )
+
+type value = codec.Raw
 
 // Scope says how much of what is wanted the caller stands behind. The scopes
 // differ in a member that the Go type always writes and the stored object lacks.
@@ -32,7 +35,7 @@ func (s Scope) merge(at *place, stored, seen, wanted value) (value, error) {
 	case unchanged && (s == Changes || stored != nil && at.encodesItself()):
 		return stored, nil
 	case stored.Kind() == '{' && wanted.Kind() == '{':
-		return s.mergeObject(at, membersOf(stored), membersOf(seen), membersOf(wanted))
+		return s.mergeObject(at, codec.Members(stored), codec.Members(seen), codec.Members(wanted))
 	case stored.Kind() == '[' && wanted.Kind() == '[':
 		return s.mergeList(at, stored, seen, wanted)
 	case unchanged && stored != nil:
@@ -68,12 +71,11 @@ func (s Scope) mergeObject(at *place, stored, seen, wanted map[string]value) (va
 			return nil, err
 		}
 	}
-	maps.DeleteFunc(merged, func(_ string, v value) bool { return v == nil })
-	return object(merged), nil
+	return codec.JoinMembers(merged), nil
 }
 
 func (s Scope) mergeList(at *place, storedList, seenList, wantedList value) (value, error) {
-	stored, seen, wanted := itemsOf(storedList), itemsOf(seenList), itemsOf(wantedList)
+	stored, seen, wanted := codec.Items(storedList), codec.Items(seenList), codec.Items(wantedList)
 	if len(stored) != len(seen) { // the type decodes itself, and drops or adds items
 		switch {
 		case bytes.Equal(seenList, wantedList):
@@ -98,7 +100,7 @@ func (s Scope) mergeList(at *place, storedList, seenList, wantedList value) (val
 			return nil, err
 		}
 	}
-	return list(merged), nil
+	return codec.JoinItems(merged), nil
 }
 
 func unplaced(field string) error {

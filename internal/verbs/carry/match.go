@@ -3,6 +3,8 @@ package carry
 import (
 	"bytes"
 	"slices"
+
+	"github.com/kubeskiff/skiff/internal/codec"
 )
 
 // match finds the stored item that each wanted item came from: first by equal
@@ -55,9 +57,9 @@ func guessOrigins(origins map[int]int, unclear []int, seen, wanted []value) {
 		if _, found := origins[j]; found {
 			continue
 		}
-		members := membersOf(wanted[j])
+		members := codec.Members(wanted[j])
 		n := slices.IndexFunc(unclear[:min(lookAhead, len(unclear))], func(i int) bool {
-			for name, was := range membersOf(seen[i]) {
+			for name, was := range codec.Members(seen[i]) {
 				if is := members[name]; bytes.Equal(was, is) || is.Kind() == '{' || is.Kind() == '[' {
 					return true
 				}
@@ -148,7 +150,7 @@ func keyed(list []value, key []string) (all, unique bool) {
 
 // keyOf returns an item's key as managedFields spells it: {"name":"web"}.
 func keyOf(item value, key []string) (_ string, ok bool) {
-	members, picked := membersOf(item), map[string]value{}
+	members, picked := codec.Members(item), map[string]value{}
 	for _, name := range key {
 		switch {
 		case members[name] != nil:
@@ -159,5 +161,5 @@ func keyOf(item value, key []string) (_ string, ok bool) {
 			return "", false
 		}
 	}
-	return string(object(picked)), len(key) > 0
+	return string(codec.JoinMembers(picked)), len(key) > 0
 }

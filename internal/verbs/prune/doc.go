@@ -4,4 +4,5 @@
 //
 // A plain encoding will not do: the server makes the manager own every field in
 // the body, so a stray null or 0 takes a field from someone else or erases it.
+// Where a zero has to be sent all the same, the Body says so.
 package prune

@@ -3,13 +3,14 @@ package prune
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/codec/jsontags"
 )
 
 // Rule says which struct fields are left out.
@@ -21,8 +22,12 @@ const (
 	ZeroValues Rule = iota
 	// Tags leaves out nulls and what the JSON tags allow. It is for custom
 	// resources, whose schema may require a 0 or default a missing false to true.
-	// Unlike in encoding/json, omitempty covers a struct with nothing in it.
 	Tags
+	// plain is Tags with its nulls, which is how the server itself would write
+	// an atomic value of a built-in kind.
+	plain
+	// tidy is Tags in which omitempty also covers a struct with nothing in it.
+	tidy
 )
 
 // maxDepth ends the walk of a value that contains itself.
@@ -30,42 +35,44 @@ const maxDepth = 2000
 
 var errTooDeep = errors.New("the object nests too deeply; does it contain itself?")
 
-// JSON encodes the struct that obj points to. The fields at the paths in zero
-// are written even if the rule leaves them out.
-func JSON(obj any, rule Rule, zero []string) ([]byte, error) {
-	if u, ok := obj.(*unstructured.Unstructured); ok {
-		return codec.MarshalJSON(u) // a map holds only what was set
-	}
-	v := reflect.ValueOf(obj)
-	p := planFor(v.Type())
-	forced, err := parsePaths(p, zero)
-	if err != nil {
-		return nil, err
-	}
-	e := encoder{rule: rule, out: make([]byte, 0, 1024)}
-	e.value(p, v, forced)
-	return e.out, e.err
-}
-
 type encoder struct {
 	rule  Rule
 	out   []byte
 	depth int
 	err   error
+
+	path           []string // to the value being written
+	zeros, empties paths    // as in Body
+	// settled is set within a value whose zeros are accounted for: it is an
+	// implicit zero itself, or the caller has listed it in Zero.
+	settled bool
 }
 
-func (e *encoder) value(p *plan, v reflect.Value, forced paths) {
-	if e.depth++; e.depth > maxDepth {
-		e.err = errTooDeep
+func (e *encoder) value(p *plan, v reflect.Value, m marks) {
+	e.depth++
+	rule, settled := e.rule, e.settled
+	e.settled = settled || m.zero.endHere()
+	if p.atomic && rule == ZeroValues {
+		e.rule = plain
 	}
 	switch {
 	case e.err != nil:
-	case len(forced) == 0 && isNil(p, v):
+	case e.depth > maxDepth:
+		e.err = errTooDeep
+	case len(m.zero) == 0 && isNil(p, v):
 		e.out = append(e.out, "null"...)
 	default:
-		e.present(p, v, forced)
+		e.present(p, v, m)
 	}
+	e.rule, e.settled = rule, settled
 	e.depth--
+}
+
+// step writes a member or an item.
+func (e *encoder) step(name string, p *plan, v reflect.Value, m marks) {
+	e.path = append(e.path, name)
+	e.value(p, v, m)
+	e.path = e.path[:len(e.path)-1]
 }
 
 func isNil(p *plan, v reflect.Value) bool {
@@ -76,7 +83,7 @@ func isNil(p *plan, v reflect.Value) bool {
 	return false
 }
 
-func (e *encoder) present(p *plan, v reflect.Value, forced paths) {
+func (e *encoder) present(p *plan, v reflect.Value, m marks) {
 	switch p.kind {
 	case reflect.String:
 		e.text(v.String())
@@ -88,67 +95,118 @@ func (e *encoder) present(p *plan, v reflect.Value, forced paths) {
 		if v.IsNil() {
 			v = reflect.New(p.elem.goType)
 		}
-		e.value(p.elem, v.Elem(), forced)
+		e.value(p.elem, v.Elem(), m)
 	case reflect.Interface:
 		if v.IsNil() {
 			e.leaf(v)
 		} else {
-			e.value(planFor(v.Elem().Type()), v.Elem(), nil)
+			e.value(planFor(v.Elem().Type()), v.Elem(), marks{})
 		}
 	case reflect.Struct:
-		e.structure(p, v, forced)
+		e.structure(p, v, m)
 	case reflect.Slice, reflect.Array:
-		e.list(p, v, forced)
+		e.list(p, v, m)
 	case reflect.Map:
-		e.dictionary(p, v, forced)
+		e.dictionary(p, v, m)
 	default:
-		e.leaf(v)
+		if len(p.fields) > 0 {
+			e.ownStructure(p, v, m)
+		} else {
+			e.leaf(v)
+		}
 	}
 }
 
-func (e *encoder) structure(p *plan, v reflect.Value, forced paths) {
+func (e *encoder) structure(p *plan, v reflect.Value, m marks) {
 	e.out = append(e.out, '{')
 	for i := range p.fields {
 		f := &p.fields[i]
 		value, err := v.FieldByIndexErr(f.Index)
-		inner := forced.member(f.Member)
 		if err != nil { // in an embedded struct whose pointer is nil
 			value = reflect.Zero(f.Type)
 		}
-		if len(inner) > 0 && f.plan.indirect().elem != nil && value.IsZero() && !inner.endHere() {
-			inner = nil // there are no items for the paths to go on to
+		inner := m.member(f.Member)
+		if len(inner.zero) > 0 && f.plan.indirect().elem != nil && value.IsZero() && !inner.zero.endHere() {
+			inner.zero = nil // there are no items for the paths to go on to
 		}
-		if len(inner) == 0 && (err != nil || e.omits(f, value)) {
-			continue
+		if !inner.empty() || err == nil && !e.omits(f, value) {
+			e.member(f, value, inner)
 		}
-		member := len(e.out)
-		e.out = append(e.out, f.prefix...)
-		start := len(e.out)
-		e.value(f.plan, value, inner)
-		switch written := e.out[start:]; {
-		case len(inner) == 0 && e.withdraws(f, written):
-			e.out = e.out[:member]
-			continue
-		case f.Quoted && quotable(f.Type) && e.err == nil:
-			e.out = e.out[:start]
-			e.text(string(written))
-		}
-		e.out = append(e.out, ',')
 	}
 	e.close('}')
+}
+
+func (e *encoder) member(f *field, v reflect.Value, m marks) {
+	rule, settled := e.rule, e.settled
+	implicit := !settled && m.empty() && (rule == Tags || rule == ZeroValues && f.selectsAll) && v.IsZero()
+	e.settled = settled || implicit
+	if f.atomic && rule == ZeroValues {
+		e.rule = plain
+	}
+	before := len(e.out)
+	e.out = append(e.out, f.prefix...)
+	start := len(e.out)
+	e.step(f.Member, f.plan, v, m)
+	e.rule, e.settled = rule, settled
+
+	switch written := e.out[start:]; {
+	case string(written) == "null":
+		if len(m.zero) == 0 && rule != plain {
+			e.out = e.out[:before]
+			return
+		}
+	case rule == tidy && f.OmitEmpty && f.plan.kind == reflect.Struct && string(written) == "{}":
+		e.out = e.out[:before]
+		return
+	case f.Quoted && quotable(f.Type) && e.err == nil:
+		e.out = e.out[:start]
+		e.text(string(written))
+	}
+	e.out = append(e.out, ',')
+	switch {
+	case implicit:
+		e.zeros = append(e.zeros, append(slices.Clone(e.path), f.Member))
+	case rule == ZeroValues && f.OmitEmpty && m.empty() && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0:
+		e.empties = append(e.empties, append(slices.Clone(e.path), f.Member))
+	}
+}
+
+// ownStructure writes a struct that encodes itself. A pass over its fields finds
+// its zeros, and supplies the members that the caller's paths ask for.
+func (e *encoder) ownStructure(p *plan, v reflect.Value, m marks) {
+	start := len(e.out)
+	e.leaf(v)
+	end := len(e.out)
+	if e.err != nil || e.out[start] != '{' {
+		return
+	}
+	e.structure(p, v, m)
+	if e.err != nil || m.empty() {
+		e.out, e.err = e.out[:end], nil // the method has succeeded
+		return
+	}
+	members := codec.Members(e.out[start:end])
+	for name, value := range codec.Members(e.out[end:]) {
+		if inner := m.member(name); len(inner.zero) > 0 || len(inner.only) > 0 && members[name] == nil {
+			members[name] = value
+		}
+	}
+	e.out = append(e.out[:start], codec.JoinMembers(members)...)
 }
 
 // omits reports whether a field's Go value is reason to leave it out.
 func (e *encoder) omits(f *field, v reflect.Value) bool {
 	switch {
 	case e.rule == ZeroValues:
-		return v.IsZero()
+		return !f.selectsAll && v.IsZero()
 	case f.OmitZero && (v.IsZero() && !f.ownZero || f.ownZero && saysZero(v)):
 		return true
-	case !f.OmitEmpty || f.plan.kind == reflect.Struct:
+	case !f.OmitEmpty:
 		return false
 	}
 	switch v.Kind() {
+	case reflect.Struct:
+		return e.rule == tidy && f.plan.kind != reflect.Struct && v.IsZero()
 	case reflect.Slice, reflect.Map, reflect.Array:
 		return v.Len() == 0
 	}
@@ -162,45 +220,42 @@ func saysZero(v reflect.Value) bool {
 	return v.Kind() == reflect.Pointer || pointerTo(v).(zeroer).IsZero()
 }
 
-// withdraws reports whether a field's JSON is reason to leave it out.
-func (e *encoder) withdraws(f *field, written []byte) bool {
-	return string(written) == "null" || e.rule == Tags && f.OmitEmpty && f.plan.kind == reflect.Struct && string(written) == "{}"
-}
-
 // quotable reports whether the "string" option of a tag has an effect.
 func quotable(t reflect.Type) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	return !isLeaf(t) && (t.Kind() <= reflect.Float64 || t.Kind() == reflect.String)
+	return !jsontags.SelfEncoding(t) && (t.Kind() <= reflect.Float64 || t.Kind() == reflect.String)
 }
 
-func (e *encoder) list(p *plan, v reflect.Value, forced paths) {
+func (e *encoder) list(p *plan, v reflect.Value, m marks) {
 	e.out = append(e.out, '[')
 	for i := range v.Len() {
-		var inner paths
-		if len(forced) > 0 {
-			inner = forced.item(strconv.Itoa(i))
-		}
-		e.value(p.elem, v.Index(i), inner)
+		index := strconv.Itoa(i)
+		e.step(index, p.elem, v.Index(i), m.item(index))
 		e.out = append(e.out, ',')
 	}
 	e.close(']')
 }
 
-func (e *encoder) dictionary(p *plan, v reflect.Value, forced paths) {
-	e.out = append(e.out, '{')
-	key, value := reflect.New(p.goType.Key()).Elem(), reflect.New(p.elem.goType).Elem()
+func (e *encoder) dictionary(p *plan, v reflect.Value, m marks) {
+	key, names := reflect.New(p.goType.Key()).Elem(), make([]string, 0, v.Len())
 	for entries := v.MapRange(); entries.Next(); {
 		key.SetIterKey(entries)
-		value.SetIterValue(entries)
-		inner := forced.item(key.String())
-		if e.rule == Tags && len(inner) == 0 && isNil(p.elem, value) {
+		names = append(names, key.String())
+	}
+	slices.Sort(names)
+
+	e.out = append(e.out, '{')
+	for _, name := range names {
+		key.SetString(name)
+		value, inner := v.MapIndex(key), m.item(name)
+		if (e.rule == Tags || e.rule == tidy) && len(inner.zero) == 0 && isNil(p.elem, value) {
 			continue
 		}
-		e.text(key.String())
+		e.text(name)
 		e.out = append(e.out, ':')
-		e.value(p.elem, value, inner)
+		e.step(name, p.elem, value, inner)
 		e.out = append(e.out, ',')
 	}
 	e.close('}')
@@ -231,7 +286,8 @@ func (e *encoder) leaf(v reflect.Value) {
 	default:
 		data, err = codec.MarshalJSON(leaf)
 	}
-	if e.err = err; err == nil {
+	e.err = err
+	if err == nil {
 		e.out, e.err = jsontext.AppendFormat(e.out, data, jsontext.AllowInvalidUTF8(true))
 	}
 }

@@ -1,7 +1,10 @@
 package prune
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
+	"maps"
 	"reflect"
 	"testing"
 
@@ -16,30 +19,32 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"pgregory.net/rapid"
 	"sigs.k8s.io/randfill"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/testing/samples"
 )
 
 func pruned(t *testing.T, obj any, rule Rule, zero ...string) string {
 	t.Helper()
-	data, err := JSON(obj, rule, zero)
+	body, err := Of(obj, rule, zero, nil)
 	require.NoError(t, err)
-	return string(data)
+	return string(body.JSON)
 }
 
-func TestBuiltInKindsLoseExactlyTheirZeroFields(t *testing.T) {
+func TestBuiltInKindsLoseTheirZeroFieldsOutsideAtomicValues(t *testing.T) {
 	for want, obj := range map[string]any{
-		`{"metadata":{"labels":{"a":""}}}`:    &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"a": ""}}},
-		`{"spec":{"replicas":0}}`:             &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(0))}},
-		`{"spec":{"ports":[{"port":80}]}}`:    &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}},
-		`{"spec":{"ingress":[{}]}}`:           &networkingv1.NetworkPolicy{Spec: networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{}}}},
-		`{}`:                                  &rbacv1.Role{},
-		`{"rules":[]}`:                        &rbacv1.Role{Rules: []rbacv1.PolicyRule{}},
-		`{"rules":[{"apiGroups":[""]}]}`:      &rbacv1.Role{Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}}}},
-		`{"name":"a","emptyDir":{}}`:          &corev1.Volume{Name: "a", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
-		`{"data":{"empty":"","full":"YQ=="}}`: &corev1.Secret{Data: map[string][]byte{"empty": nil, "full": []byte("a")}},
-		`{"limits":{"cpu":"0"}}`:              &corev1.ResourceRequirements{Limits: corev1.ResourceList{"cpu": {}}},
+		`{"metadata":{"labels":{"a":""}}}`:           &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"a": ""}}},
+		`{"spec":{"replicas":0}}`:                    &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(0))}},
+		`{"spec":{"ports":[{"port":80}]}}`:           &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}},
+		`{"spec":{"podSelector":{},"ingress":[{}]}}`: &networkingv1.NetworkPolicy{Spec: networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{}}}},
+		`{}`:           &rbacv1.Role{},
+		`{"rules":[]}`: &rbacv1.Role{Rules: []rbacv1.PolicyRule{}},
+		`{"rules":[{"verbs":null,"apiGroups":[""]}]}`: &rbacv1.Role{Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}}}},
+		`{"name":"a","emptyDir":{}}`:                  &corev1.Volume{Name: "a", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		`{"data":{"empty":"","full":"YQ=="}}`:         &corev1.Secret{Data: map[string][]byte{"empty": nil, "full": []byte("a")}},
+		`{"limits":{"cpu":"0"}}`:                      &corev1.ResourceRequirements{Limits: corev1.ResourceList{"cpu": {}}},
 	} {
 		assert.JSONEq(t, want, pruned(t, obj, ZeroValues))
 	}
@@ -79,8 +84,8 @@ type custom struct {
 	List     []custom             `json:"list"`
 	Empty    []string             `json:"empty,omitempty"`
 	ByName   map[string]*custom   `json:"byName"`
-	Status   struct{ Next *int }  `json:"status,omitempty"`
-	Port     intstr.IntOrString   `json:"port,omitempty"`
+	Status   struct{ Next *int }  `json:"status,omitzero"`
+	Port     intstr.IntOrString   `json:"port,omitzero"`
 	When     metav1.Time          `json:"when"`
 	Since    metav1.Time          `json:"since,omitzero"`
 	Raw      runtime.RawExtension `json:"raw"`
@@ -99,11 +104,57 @@ func TestCustomKindsFollowTheirTagsAndLoseTheirNulls(t *testing.T) {
 		}, Tags))
 }
 
+func TestAnyStructIsAppliedAsItIsCreatedButForItsNulls(t *testing.T) {
+	var withoutNulls func(any) any
+	withoutNulls = func(value any) any {
+		switch value := value.(type) {
+		case map[string]any:
+			for name, member := range value {
+				value[name] = withoutNulls(member)
+			}
+			maps.DeleteFunc(value, func(_ string, member any) bool { return member == nil || member == "" }) // nil bytes are ""
+		case []any:
+			for i, item := range value {
+				value[i] = cmp.Or(withoutNulls(item), any(""))
+			}
+		}
+		return value
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 10 {
+			goType := samples.Struct(t)
+			obj := reflect.New(goType).Interface()
+			_ = json.Unmarshal([]byte(samples.Document(t, goType)), obj) // a partial result will do
+			created, wantErr := json.Marshal(obj)
+			body, err := Of(obj, Tags, nil, nil)
+			require.Equal(t, wantErr == nil, err == nil, "%s: %v, and upstream: %v", goType, err, wantErr)
+			if err == nil {
+				var want, got any
+				require.NoError(t, errors.Join(json.Unmarshal(created, &want), json.Unmarshal(body.JSON, &got)))
+				require.Equal(t, withoutNulls(want), withoutNulls(got), "%s", goType)
+			}
+		}
+	})
+}
+
+func TestATidyObjectHasNoEmptyStructs(t *testing.T) {
+	data, err := Tidy(&corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}})
+	require.NoError(t, err)
+	require.JSONEq(t, `{"spec":{"ports":[{"port":80}]}}`, string(data))
+}
+
+func TestEqualObjectsGiveEqualBytes(t *testing.T) {
+	obj := &corev1.ConfigMap{Data: map[string]string{"d": "", "b": "", "e": "", "a": "", "c": ""}}
+	for range 20 {
+		require.Equal(t, `{"data":{"a":"","b":"","c":"","d":"","e":""}}`, pruned(t, obj, ZeroValues))
+	}
+}
+
 func TestValuesWithNoJSONAreRefused(t *testing.T) {
 	loop := &custom{}
 	loop.Next = loop
 	for _, obj := range []*custom{loop, {Raw: runtime.RawExtension{Raw: []byte(`1, "forged": 2`)}}, {Any: func() {}}} {
-		_, err := JSON(obj, Tags, nil)
+		_, err := Of(obj, Tags, nil, nil)
 		require.Error(t, err)
 	}
 }
@@ -119,7 +170,7 @@ func BenchmarkJSON(b *testing.B) {
 	}}
 	b.Run("pruned", func(b *testing.B) {
 		for b.Loop() {
-			_, _ = JSON(obj, ZeroValues, nil)
+			_, _ = Of(obj, ZeroValues, nil, nil)
 		}
 	})
 	b.Run("plain", func(b *testing.B) {

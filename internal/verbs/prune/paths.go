@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kubeskiff/skiff/internal/codec/jsontags"
 )
 
 // paths holds what remains of each path that leads to or through a value. A
@@ -26,6 +28,17 @@ func (ps paths) endHere() bool {
 	return slices.ContainsFunc(ps, func(path []string) bool { return len(path) == 0 })
 }
 
+// cover reports whether a path names the value at the given steps, or one that holds it.
+func (ps paths) cover(steps []string) bool {
+	for _, step := range steps {
+		if ps.endHere() {
+			break
+		}
+		ps = ps.item(step)
+	}
+	return ps.endHere()
+}
+
 func (ps paths) follow(step, alias string) (rest paths) {
 	for _, path := range ps {
 		if len(path) > 0 && (path[0] == step || path[0] == alias) {
@@ -35,11 +48,18 @@ func (ps paths) follow(step, alias string) (rest paths) {
 	return rest
 }
 
-func parsePaths(root *plan, texts []string) (parsed paths, _ error) {
+// marks holds the caller's paths, from ApplyOptions.Zero and Only.
+type marks struct{ zero, only paths }
+
+func (m marks) empty() bool              { return len(m.zero) == 0 && len(m.only) == 0 }
+func (m marks) member(name string) marks { return marks{m.zero.member(name), m.only.member(name)} }
+func (m marks) item(key string) marks    { return marks{m.zero.item(key), m.only.item(key)} }
+
+func parsePaths(root *plan, option string, texts []string) (parsed paths, _ error) {
 	for _, text := range texts {
-		path, err := parsePath(root, text)
+		path, err := parsePath(root, text, option == "Only")
 		if err != nil {
-			return nil, fmt.Errorf("the path %q in ApplyOptions.Zero: %w", text, err)
+			return nil, fmt.Errorf("the path %q in ApplyOptions.%s: %w", text, option, err)
 		}
 		parsed = append(parsed, path)
 	}
@@ -48,33 +68,56 @@ func parsePaths(root *plan, texts []string) (parsed paths, _ error) {
 
 // parsePath reads "spec.containers[0].tty" and checks it against the type, so
 // that a misspelt path fails. A list or map without brackets means every item.
-func parsePath(p *plan, text string) (path []string, _ error) {
+// With untyped, a path may go on into JSON of which the type says nothing.
+func parsePath(p *plan, text string, untyped bool) (path []string, _ error) {
 	if text == "" {
 		return nil, errors.New("it is empty")
 	}
 	for text != "" {
-		var step string
-		if p = p.indirect(); p.elem != nil {
-			step = everyItem
-			if inside, bracketed := strings.CutPrefix(text, "["); bracketed {
-				if step, text, bracketed = strings.Cut(inside, "]"); !bracketed {
-					return nil, errors.New("a bracket is not closed")
-				}
-			}
-			if _, err := strconv.ParseUint(step, 10, 31); err != nil && p.kind != reflect.Map && step != everyItem {
+		p = p.indirect()
+		step, rest, bracketed, err := cutStep(text)
+		i := slices.IndexFunc(p.fields, func(f field) bool { return f.Member == step })
+		switch {
+		case err != nil:
+			return nil, err
+		case p.elem != nil && bracketed:
+			if p.kind != reflect.Map && step != everyItem && !isIndex(step) {
 				return nil, fmt.Errorf("%q is not the index of a list item", step)
 			}
-			path, p = append(path, step), p.elem
-			continue
-		}
-		text = strings.TrimPrefix(text, ".")
-		end := strings.IndexAny(text+".", ".[")
-		step, text = text[:end], text[end:]
-		i := slices.IndexFunc(p.fields, func(f field) bool { return f.Member == step })
-		if i < 0 {
+			p = p.elem
+		case p.kind == reflect.Map && p.elem.scalar(): // only a key can follow, as in data.app.conf
+			step, rest = strings.TrimPrefix(text, "."), ""
+		case p.kind == reflect.Map && p.elem.kind == reflect.Interface:
+			p = p.elem
+		case p.elem != nil:
+			step, rest, p = everyItem, text, p.elem
+		case i >= 0:
+			p = p.fields[i].plan
+		case untyped && (p.kind == reflect.Interface || p.kind == reflect.Invalid && jsontags.SelfEncoding(p.goType)):
+			p = planFor(reflect.TypeFor[any]())
+		default:
 			return nil, fmt.Errorf("%s has no field with the JSON name %q", p.goType, step)
 		}
-		path, p = append(path, step), p.fields[i].plan
+		path, text = append(path, step), rest
 	}
 	return path, nil
+}
+
+// cutStep cuts ".name" or "[key]" off the start of text.
+func cutStep(text string) (step, rest string, bracketed bool, _ error) {
+	if inside, ok := strings.CutPrefix(text, "["); ok {
+		step, rest, closed := strings.Cut(inside, "]")
+		if !closed {
+			return "", "", false, errors.New("a bracket is not closed")
+		}
+		return step, rest, true, nil
+	}
+	text = strings.TrimPrefix(text, ".")
+	end := strings.IndexAny(text+".", ".[")
+	return text[:end], text[end:], false, nil
+}
+
+func isIndex(step string) bool {
+	_, err := strconv.ParseUint(step, 10, 31)
+	return err == nil
 }

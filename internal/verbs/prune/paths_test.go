@@ -26,7 +26,7 @@ func TestZeroPathsAreSentAnyway(t *testing.T) {
 		pruned(t, &custom{ByName: map[string]*custom{"a.b": {}, "c": {}}}, Tags, "byName[a.b].optional"))
 }
 
-func TestAFaultyZeroPathIsRefused(t *testing.T) {
+func TestAFaultyPathIsRefused(t *testing.T) {
 	for path, want := range map[string]string{
 		"":                  "empty",
 		"HostNetwork":       `no field with the JSON name "HostNetwork"`,
@@ -34,7 +34,9 @@ func TestAFaultyZeroPathIsRefused(t *testing.T) {
 		"containers[a].tty": "not the index",
 		"containers[0.tty":  "not closed",
 	} {
-		_, err := JSON(&corev1.PodSpec{}, ZeroValues, []string{path})
+		_, err := Of(&corev1.PodSpec{}, ZeroValues, []string{path}, nil)
+		assert.ErrorContains(t, err, want, path)
+		_, err = Of(&corev1.PodSpec{}, ZeroValues, nil, []string{path})
 		assert.ErrorContains(t, err, want, path)
 	}
 }

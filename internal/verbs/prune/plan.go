@@ -13,9 +13,12 @@ import (
 type plan struct {
 	goType reflect.Type
 	// kind is reflect.Invalid for a leaf, which package codec encodes whole.
-	kind   reflect.Kind
-	elem   *plan   // of a pointer, slice, array or map
-	fields []field // of a struct
+	kind reflect.Kind
+	elem *plan // of a pointer, slice, array or map
+	// fields are those of a struct. A leaf has the ones that its tags name, as a
+	// guide to what its method writes.
+	fields []field
+	atomic bool // in a built-in kind
 }
 
 type field struct {
@@ -23,6 +26,8 @@ type field struct {
 	prefix  string // the quoted name and a colon
 	plan    *plan
 	ownZero bool // the type has an IsZero method
+	// These hold in a built-in kind.
+	atomic, selectsAll bool
 }
 
 type zeroer interface{ IsZero() bool }
@@ -44,20 +49,25 @@ func build(t reflect.Type, begun map[reflect.Type]*plan) *plan {
 	}
 	p := &plan{goType: t}
 	begun[t] = p
-	if isLeaf(t) {
-		return p
+	leaf := isLeaf(t)
+	if !leaf {
+		p.kind = t.Kind()
 	}
-	switch p.kind = t.Kind(); p.kind {
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		p.elem = build(t.Elem(), begun)
-	case reflect.Struct:
+	switch {
+	case t.Kind() == reflect.Struct:
+		p.atomic = atomicStructs[t.Name()]
 		for _, f := range jsontags.Fields(t) {
+			if leaf && !f.Named {
+				continue
+			}
 			name, _ := jsontext.AppendQuote(nil, f.Member)
 			p.fields = append(p.fields, field{
 				Field: f, prefix: string(name) + ":", plan: build(f.Type, begun),
-				ownZero: reflect.PointerTo(jsontags.Indirect(f.Type)).Implements(reflect.TypeFor[zeroer]()),
+				ownZero: jsontags.Has[zeroer](jsontags.Indirect(f.Type)), atomic: isAtomicList(t, f), selectsAll: selectsAll(f),
 			})
 		}
+	case p.kind == reflect.Pointer, p.kind == reflect.Slice, p.kind == reflect.Array, p.kind == reflect.Map:
+		p.elem = build(t.Elem(), begun)
 	}
 	return p
 }
@@ -74,6 +84,12 @@ func isLeaf(t reflect.Type) bool {
 		}
 	}
 	return t.PkgPath() == "encoding/json" || jsontags.SelfEncoding(t) // json.Number has no method
+}
+
+// scalar reports whether a path cannot go on into the type.
+func (p *plan) scalar() bool {
+	p = p.indirect()
+	return p.elem == nil && len(p.fields) == 0 && p.kind != reflect.Interface
 }
 
 // indirect returns the plan at the end of any pointers.
