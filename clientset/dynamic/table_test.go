@@ -65,7 +65,7 @@ func TestATableIsReadToItsEndOrNotAtAll(t *testing.T) {
 	require.Equal(t, []metav1.TableRow{{Cells: []any{"a"}}, {Cells: []any{"b"}}}, table.Rows)
 	require.Empty(t, table.Continue)
 
-	for second, want := range map[string]string{first: "repeats", `{"kind": "ConfigMapList"}`: "not a Table", `{"kind": "Ta`: "decode"} {
+	for second, want := range map[string]string{first: "the same continue token twice", `{"kind": "ConfigMapList"}`: "not a Table", `{"kind": "Ta`: "decode"} {
 		table, err = list(second)
 		require.ErrorContains(t, err, want)
 		require.Nil(t, table)

@@ -158,7 +158,12 @@ func (l lifecycle) shareAndLabel(obj typed.Object) {
 	}()
 	for _, manager := range []string{"second", "third"} {
 		_, err := l.try(l.op("", "apply"), arguments{body: obj, options: options{"fieldManager": manager}})
-		require.False(t, apierrors.IsConflict(err), "an equal object of the %s manager: %v", manager, err)
+		if apierrors.IsConflict(err) {
+			// A create may fill an empty value in, as it does a Job's selector. Asking
+			// for it to be empty again is a true difference, and one that is not allowed.
+			_, forced := l.try(l.op("", "apply"), arguments{body: obj, options: options{"fieldManager": manager, "force": true}})
+			require.True(t, apierrors.IsInvalid(forced), "an equal object of the %s manager: %v", manager, err)
+		}
 	}
 
 	before := l.asStored(name, "")
