@@ -8,7 +8,8 @@
 // patches, and server-side apply. It starts at once and needs no socket, so it
 // also runs inside [testing/synctest].
 //
-// It does no authorization, admission, defaulting or per-kind validation. For
-// those, use the real server of package testcluster, which the error names
-// whenever this one cannot give a true answer.
+// It applies a CRD's defaults, and runs your webhooks with [Server.Admit]. It has
+// no authorization, no admission or defaults of its own, and validates only
+// metadata. For the rest, use the real server of package testcluster, which the
+// error names whenever this one cannot give a true answer.
 package fake

@@ -51,7 +51,7 @@ type definition struct {
 
 type definedVersion struct {
 	Name             string
-	Served           bool
+	Served, Storage  bool
 	Schema           struct{ OpenAPIV3Schema *spec.Schema }
 	SelectableFields []struct{ JSONPath string }
 	Subresources     struct {
@@ -77,9 +77,12 @@ func Defined(crd *unstructured.Unstructured) ([]*Kind, error) {
 		return nil, apierrors.NewInvalid(crd.GroupVersionKind().GroupKind(), crd.GetName(), errs)
 	}
 	var served []*Kind
+	versions := map[string]*Kind{}
 	for _, version := range d.Versions {
+		k := d.kind(version)
+		k.versions, versions[version.Name] = versions, k
 		if version.Served {
-			served = append(served, d.kind(version))
+			served = append(served, k)
 		}
 	}
 	return served, nil
@@ -119,6 +122,11 @@ func (d *definition) kind(version definedVersion) *Kind {
 	k.ShortNames, k.Categories = d.Names.ShortNames, d.Names.Categories
 	k.schema = version.Schema.OpenAPIV3Schema
 	k.relabels = d.Conversion.Strategy != "Webhook"
+	for _, other := range d.Versions {
+		if other.Storage {
+			k.storage = other.Name
+		}
+	}
 	if version.Subresources.Status == nil {
 		k.Subresources = nil
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -46,6 +47,16 @@ func (k *Kind) Normalize(value any) (*unstructured.Unstructured, error) {
 	}
 	obj, _, err := k.Decode(data)
 	return obj, err
+}
+
+// Default returns obj with the defaults of the kind's CRD. The result may be obj
+// itself, or share parts with it.
+func (k *Kind) Default(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	if !k.Custom() {
+		return obj
+	}
+	content, _ := openapi.Default(obj.Object, k.schema)
+	return &unstructured.Unstructured{Object: content}
 }
 
 // Empty returns the object with which a new one is compared to find its owners' fields.
@@ -112,7 +123,11 @@ func (k *Kind) Convert(obj *unstructured.Unstructured) (*unstructured.Unstructur
 		return obj, nil
 	}
 	isEvent := k.Storage() == corev1.Resource("events")
-	if !k.relabels && !isEvent {
+	switch {
+	case k.Custom() && !k.relabels:
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s %q needs a conversion webhook to get from %s to %s; give the in-memory server your hooks with Admit, or use package testcluster",
+			k.Kind, obj.GetName(), from.GroupVersion(), k.GroupVersion()))
+	case !k.relabels && !isEvent:
 		return nil, Unsupported("cannot convert %s %q from %s to %s", k.Kind, obj.GetName(), from.GroupVersion(), k.GroupVersion())
 	}
 	converted := &unstructured.Unstructured{Object: maps.Clone(obj.Object)}

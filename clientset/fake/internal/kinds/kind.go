@@ -3,6 +3,7 @@
 package kinds
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -29,8 +30,10 @@ type Kind struct {
 	// New returns the kind's Go type. It is nil for a custom kind.
 	New func() runtime.Object
 
-	schema   *spec.Schema // of a custom kind
-	relabels bool         // its versions differ only in apiVersion
+	schema   *spec.Schema     // of a custom kind
+	relabels bool             // its versions differ only in apiVersion
+	versions map[string]*Kind // all that its CRD has, served or not
+	storage  string           // the version that its CRD stores
 
 	once     sync.Once
 	types    managedfields.TypeConverter
@@ -53,6 +56,12 @@ func (k *Kind) Storage() schema.GroupResource {
 	}
 	return k.Resource()
 }
+
+// Sibling returns another version of the kind's CRD, or else the kind itself.
+func (k *Kind) Sibling(version string) *Kind { return cmp.Or(k.versions[version], k) }
+
+// StorageVersion returns the version in which writes to the kind are stored.
+func (k *Kind) StorageVersion() *Kind { return k.Sibling(k.storage) }
 
 // Has reports whether the kind has a subresource.
 func (k *Kind) Has(subresource string) bool { return k.VerbsOf(subresource) != nil }

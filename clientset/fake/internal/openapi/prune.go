@@ -22,7 +22,8 @@ func Flag(s *spec.Schema, extension string) bool {
 }
 
 // Prune removes from a custom object the nulls and fields that its schema does
-// not allow. It returns an error for each unknown field.
+// not allow, leaving a null that has a default to [Default].
+// It returns an error for each unknown field.
 func Prune(object map[string]any, root *spec.Schema) []error {
 	var p pruner
 	p.object(object, root, "", true, false)
@@ -57,7 +58,7 @@ func (p *pruner) object(object map[string]any, s *spec.Schema, prefix string, re
 			property, known = *s.AdditionalProperties.Schema, true
 		}
 		switch {
-		case known && object[name] == nil && !property.Nullable:
+		case known && object[name] == nil && !property.Nullable && property.Default == nil:
 			delete(object, name)
 		case known:
 			p.value(object[name], &property, prefix+name, false)

@@ -135,7 +135,7 @@ func (r *Registry) kindOf(key store.Key, obj *Object) *kinds.Kind {
 // remove deletes a stored object on a controller's behalf.
 func (r *Registry) remove(key store.Key, policy metav1.DeletionPropagation) {
 	t := Target{Kind: r.kindOf(key, r.store.Get(key)), Namespace: key.Namespace, Name: key.Name}
-	// With no precondition or conversion, this cannot fail.
+	// With no conversion, this cannot fail.
 	_, _ = r.delete(t, metav1.DeleteOptions{PropagationPolicy: &policy})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -15,14 +16,14 @@ import (
 
 // Delete removes an object, or marks it if finalizers or a grace period hold
 // it. The reply is the object or a Status, as a real server's is.
-func (r *Registry) Delete(t Target, options metav1.DeleteOptions) (*Object, error) {
+func (r *Registry) Delete(c Caller, t Target, options metav1.DeleteOptions) (*Object, error) {
 	r.mu.Lock()
 	defer r.unlock()
-	return r.delete(t, options)
+	return r.deleteFor(c, t, options)
 }
 
 // DeleteCollection deletes the objects that match, and returns them as they were.
-func (r *Registry) DeleteCollection(t Target, which *internalversion.ListOptions, options metav1.DeleteOptions) (*List, error) {
+func (r *Registry) DeleteCollection(c Caller, t Target, which *internalversion.ListOptions, options metav1.DeleteOptions) (*List, error) {
 	r.mu.Lock()
 	defer r.unlock()
 	list, err := r.list(t, which)
@@ -31,21 +32,35 @@ func (r *Registry) DeleteCollection(t Target, which *internalversion.ListOptions
 	}
 	for _, obj := range list.Items {
 		t.Namespace, t.Name = obj.GetNamespace(), obj.GetName()
-		if _, err := r.delete(t, options); err != nil && !apierrors.IsNotFound(err) {
+		if _, err := r.deleteFor(c, t, options); err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
 		}
 	}
 	return list, nil
 }
 
+// deleteFor is a client's delete, which the hooks may refuse.
+func (r *Registry) deleteFor(c Caller, t Target, options metav1.DeleteOptions) (*Object, error) {
+	options.TypeMeta = optionsKind("DeleteOptions")
+	return c.persist(func() (*Object, error) {
+		old, err := r.load(t)
+		if err != nil {
+			return nil, err
+		}
+		if err := checkPreconditions(t, old, options.Preconditions); err != nil {
+			return nil, err
+		}
+		a := attempt{Caller: c, Target: t, operation: admissionv1.Delete, options: &options, dryRun: len(options.DryRun) > 0, old: old}
+		if _, err := r.admit(r.hooks.Validating, a); err != nil {
+			return nil, err
+		}
+		return r.delete(t, options)
+	})
+}
+
+// delete acts on an object that exists. The caller has checked the preconditions.
 func (r *Registry) delete(t Target, options metav1.DeleteOptions) (*Object, error) {
-	old, err := r.load(t)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkPreconditions(t, old, options.Preconditions); err != nil {
-		return nil, err
-	}
+	old := r.store.Get(t.key())
 	key, dryRun := t.key(), len(options.DryRun) > 0
 	obj := marked(t, old, options)
 	gone := released(key, obj)
@@ -57,14 +72,14 @@ func (r *Registry) delete(t Target, options metav1.DeleteOptions) (*Object, erro
 		r.put(key, obj)
 	}
 	if !gone {
-		return obj, nil
+		return r.read(t.Kind, obj)
 	}
 	if !dryRun {
 		r.put(key, nil)
 		obj = atRevision(obj, r.store.Revision())
 	}
 	if t.Kind.ReturnsDeleted {
-		return obj, nil
+		return r.read(t.Kind, obj)
 	}
 	return Success(0, &metav1.StatusDetails{Group: t.Kind.Group, Kind: t.Kind.Plural, Name: t.Name, UID: obj.GetUID()}), nil
 }

@@ -57,7 +57,7 @@ func (r *Registry) list(t Target, options *internalversion.ListOptions) (*List, 
 			break
 		}
 		last = entry.Key
-		obj, err := selected(t, options, entry.Object)
+		obj, err := r.selected(t, options, entry.Object)
 		if err != nil {
 			return nil, err
 		}
@@ -85,14 +85,14 @@ func narrowest(snapshot *store.Snapshot, options *internalversion.ListOptions) (
 
 // selected returns a stored object in the target's version, or nil if there is
 // none or the request does not ask for it.
-func selected(t Target, options *internalversion.ListOptions, obj *Object) (*Object, error) {
+func (r *Registry) selected(t Target, options *internalversion.ListOptions, obj *Object) (*Object, error) {
 	if obj == nil || t.Namespace != "" && obj.GetNamespace() != t.Namespace {
 		return nil, nil
 	}
 	if !options.LabelSelector.Empty() && !options.LabelSelector.Matches(labels.Set(obj.GetLabels())) {
 		return nil, nil
 	}
-	obj, err := t.Kind.Convert(obj)
+	obj, err := r.read(t.Kind, obj)
 	if err != nil || !options.FieldSelector.Empty() && !options.FieldSelector.Matches(t.Kind.SelectableFields(obj)) {
 		return nil, err
 	}

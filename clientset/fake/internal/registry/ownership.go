@@ -39,7 +39,7 @@ func (r *Registry) fieldManager(t Target) (*managedfields.FieldManager, error) {
 	if kind.Custom() {
 		build = managedfields.NewDefaultCRDFieldManager
 	}
-	s := scheme{kind, r.kinds}
+	s := scheme{kind, r}
 	return build(s, s, s, s, kind.GroupVersionKind, kind.GroupVersion(), t.Subresource, ownable(t))
 }
 
@@ -86,8 +86,8 @@ func withOwnMetadata(obj *Object) *Object {
 
 // scheme is what the field manager needs in place of a runtime.Scheme.
 type scheme struct {
-	kind   *kinds.Kind
-	served kinds.Set
+	kind     *kinds.Kind
+	registry *Registry
 }
 
 // sibling returns the kind in another version, in which some manager wrote.
@@ -95,7 +95,7 @@ func (s scheme) sibling(version schema.GroupVersion) (*kinds.Kind, error) {
 	if version == s.kind.GroupVersion() {
 		return s.kind, nil
 	}
-	if kind := s.served.ByKind(version.WithKind(s.kind.Kind)); kind != nil {
+	if kind := s.registry.kinds.ByKind(version.WithKind(s.kind.Kind)); kind != nil {
 		return kind, nil
 	}
 	return nil, runtime.NewNotRegisteredErrForKind("fake", version.WithKind(s.kind.Kind))
@@ -122,7 +122,7 @@ func (s scheme) ConvertToVersion(obj runtime.Object, target runtime.GroupVersion
 	if err != nil {
 		return nil, err
 	}
-	return kind.Convert(obj.(*Object))
+	return s.registry.convert(kind, obj.(*Object))
 }
 
 func (s scheme) New(schema.GroupVersionKind) (runtime.Object, error) { return s.kind.Empty(), nil }

@@ -135,5 +135,9 @@ func (r *Registry) apply(w Write, live *Object) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.BodyKind().Normalize(merged.(*Object).Object)
+	obj, err := w.BodyKind().Normalize(merged.(*Object).Object)
+	if err != nil {
+		return nil, err
+	}
+	return w.BodyKind().Default(obj), nil
 }

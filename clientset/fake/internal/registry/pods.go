@@ -123,7 +123,6 @@ func (r *Registry) Evict(w Write) (*Object, error) {
 			})
 		})
 	}
-	options.Preconditions = nil // met above, before the condition changed the version
 	if _, err := r.delete(w.Target, options); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/fake/internal/kinds"
 	"github.com/kubeskiff/skiff/clientset/fake/internal/store"
+	"github.com/kubeskiff/skiff/clientset/fake/internal/webhooks"
 )
 
 // Object is an API object. One that a Registry returns is shared and must not be changed.
@@ -32,14 +33,16 @@ var (
 )
 
 // Registry is the state of one server. Its methods are safe for concurrent
-// use, and each is atomic.
+// use, and each write to an object is atomic.
 //
 // One lock guards it all. Every change goes through put, which queues the keys
 // that the built-in controllers must look at, and a write runs that queue dry
-// before it lets the lock go.
+// before it lets the lock go. The lock is also let go while an admission hook
+// runs; a write whose object has changed by then starts again.
 type Registry struct {
 	mu        sync.Mutex // guards everything below
 	kinds     kinds.Set
+	hooks     webhooks.Set
 	store     *store.Store
 	started   uint64              // the revision of a new cluster
 	collector *collector          // nil until garbage collection is enabled
@@ -112,7 +115,7 @@ func (r *Registry) load(t Target) (*Object, error) {
 	if obj == nil {
 		return nil, apierrors.NewNotFound(t.Kind.Resource(), t.Name)
 	}
-	return t.Kind.Convert(obj)
+	return r.read(t.Kind, obj)
 }
 
 // view returns obj as the target shows it.

@@ -85,11 +85,11 @@ func (c *Cursor) changes() (events []Event, err error) {
 		return nil, tooOld(c.revision)
 	}
 	for _, change := range changes {
-		before, err := selected(c.target, c.options, change.Old)
+		before, err := c.registry.selected(c.target, c.options, change.Old)
 		if err != nil {
 			return events, err
 		}
-		switch after, err := selected(c.target, c.options, change.New); {
+		switch after, err := c.registry.selected(c.target, c.options, change.New); {
 		case err != nil:
 			return events, err
 		case before != nil && after != nil:

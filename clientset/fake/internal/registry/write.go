@@ -19,15 +19,16 @@ import (
 
 // Write is a create, update or patch.
 type Write struct {
+	Caller
 	Target
 	Body            []byte // JSON; for an apply, YAML
 	Manager         string
 	DryRun, Force   bool
 	FieldValidation string
-	Warn            func(string)
 }
 
-// decode reads an object of the kind that w sends, under w's field validation.
+// decode reads an object of the kind that w sends, under w's field
+// validation, and gives it its defaults.
 func (w Write) decode(data []byte) (*Object, error) {
 	kind := w.BodyKind()
 	obj, unknown, err := kind.Decode(data)
@@ -42,7 +43,7 @@ func (w Write) decode(data []byte) (*Object, error) {
 			w.Warn(problem.Error())
 		}
 	}
-	return obj, nil
+	return kind.Default(obj), nil
 }
 
 // place checks that obj belongs at the target, and gives it the target's namespace.
@@ -68,7 +69,7 @@ func (r *Registry) Create(w Write) (*Object, error) {
 	}
 	r.mu.Lock()
 	defer r.unlock()
-	return r.create(w, r.track(w, w.Kind.Empty(), obj), false)
+	return w.persist(func() (*Object, error) { return r.create(w, r.track(w, w.Kind.Empty(), obj.DeepCopy()), false) })
 }
 
 // create stores obj. If an update or an apply brought it here, that is an upsert.
@@ -80,13 +81,17 @@ func (r *Registry) create(w Write, obj *Object, upsert bool) (*Object, error) {
 	obj.SetCreationTimestamp(metav1.Time{})
 	obj.SetDeletionTimestamp(nil)
 	obj.SetDeletionGracePeriodSeconds(nil)
+	obj, err := r.admit(r.hooks.Mutating, w.attempt(obj, nil))
+	if err != nil {
+		return nil, err
+	}
 	if w.Kind.Generation {
 		obj.SetGeneration(0)
 	}
 	stamp(w.Kind, obj)
 	w.Name = r.name(w.Target, obj)
 	prepareCreate(w.Kind, obj)
-	obj, err := w.validate(obj, nil)
+	obj, err = r.accept(w, obj, nil)
 	switch {
 	case err != nil:
 		return nil, err
@@ -94,10 +99,8 @@ func (r *Registry) create(w Write, obj *Object, upsert bool) (*Object, error) {
 		return nil, errors.New("resourceVersion should not be set on objects to be created")
 	case r.store.Get(w.key()) != nil:
 		return nil, apierrors.NewAlreadyExists(w.Kind.Resource(), w.Name)
-	case !w.DryRun:
-		r.put(w.key(), obj)
 	}
-	return obj, nil
+	return r.commit(w, obj)
 }
 
 // stamp fills in the metadata that a server assigns, where obj lacks it.
@@ -148,15 +151,22 @@ func validate(kind *kinds.Kind, obj, old *Object) (*Object, error) {
 	return kind.Normalize(obj.Object)
 }
 
-// validate is the check of a client's write, which may also earn warnings.
-func (w Write) validate(obj, old *Object) (*Object, error) {
+// accept returns a client's object as it is to be stored, if the server's own
+// checks and the validating hooks pass it.
+func (r *Registry) accept(w Write, obj, old *Object) (*Object, error) {
 	obj, err := validate(w.Kind, obj, old)
-	if err == nil && w.Subresource == "" {
+	if err != nil {
+		return nil, err
+	}
+	if w.Subresource == "" {
 		for _, warning := range w.Kind.FinalizerWarnings(obj, old) {
 			w.Warn(warning)
 		}
 	}
-	return obj, err
+	if old != nil && w.Subresource != "status" && newGeneration(w.Kind, old, obj) {
+		obj.SetGeneration(old.GetGeneration() + 1)
+	}
+	return r.admit(r.hooks.Validating, w.attempt(obj, old))
 }
 
 // Update replaces an object, and reports whether it had to create it.
@@ -176,13 +186,21 @@ func (r *Registry) Update(w Write) (obj *Object, created bool, err error) {
 				return nil, err
 			}
 		}
-		return r.track(w, live, sent), nil
+		return r.track(w, live, sent.DeepCopy()), nil
 	})
 }
 
 // edit is the path of every update and patch. The change function turns its
 // own copy of what the target shows, or an empty object, into what is wanted.
 func (r *Registry) edit(w Write, mayCreate bool, change func(live *Object) (*Object, error)) (obj *Object, created bool, err error) {
+	obj, err = w.persist(func() (*Object, error) {
+		obj, created, err = r.editOnce(w, mayCreate, change)
+		return obj, err
+	})
+	return obj, created, err
+}
+
+func (r *Registry) editOnce(w Write, mayCreate bool, change func(live *Object) (*Object, error)) (obj *Object, created bool, err error) {
 	old, err := r.load(w.Target)
 	created = apierrors.IsNotFound(err) && mayCreate && w.Subresource == ""
 	if created {
@@ -224,6 +242,10 @@ func (r *Registry) edit(w Write, mayCreate bool, change func(live *Object) (*Obj
 
 // replace stores as much of obj as the target lets a client change.
 func (r *Registry) replace(w Write, old, obj *Object) (*Object, error) {
+	obj, err := r.admit(r.hooks.Mutating, w.attempt(obj, old))
+	if err != nil {
+		return nil, err
+	}
 	if err := checkVersion(w.Target, old, obj.GetResourceVersion()); err != nil {
 		return nil, err
 	}
@@ -240,23 +262,14 @@ func (r *Registry) replace(w Write, old, obj *Object) (*Object, error) {
 	if obj.GetDeletionGracePeriodSeconds() == nil {
 		obj.SetDeletionGracePeriodSeconds(old.GetDeletionGracePeriodSeconds())
 	}
-	obj, err := w.validate(obj, old)
-	if err != nil {
-		return nil, err
-	}
-	if w.Subresource != "status" && newGeneration(w.Kind, old, obj) {
-		obj.SetGeneration(old.GetGeneration() + 1)
-	}
-
+	obj, err = r.accept(w, obj, old)
 	switch {
-	case released(w.key(), obj):
-		if !w.DryRun {
-			r.put(w.key(), nil)
-		}
-	case same(old, obj):
-		return old, nil
+	case err != nil:
+		return nil, err
+	case !released(w.key(), obj):
+		return r.commit(w, obj)
 	case !w.DryRun:
-		r.put(w.key(), obj)
+		r.put(w.key(), nil)
 	}
 	return obj, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
@@ -98,19 +99,38 @@ func (c *call) write() (w registry.Write, err error) {
 	}
 	program, _, _ := strings.Cut(c.HTTP.UserAgent(), "/")
 	return registry.Write{
+		Caller:          c.caller(),
 		Target:          c.target,
 		Body:            c.Body,
 		Manager:         cmp.Or(options.FieldManager, program[:min(len(program), validation.FieldManagerMaxLength)]),
 		DryRun:          len(options.DryRun) > 0,
 		Force:           options.Force != nil && *options.Force,
 		FieldValidation: options.FieldValidation,
-		Warn:            c.warn,
 	}, nil
 }
 
+// caller returns the client, who is testcluster's administrator unless it impersonates another.
+func (c *call) caller() registry.Caller {
+	const authenticated = "system:authenticated"
+	user := authenticationv1.UserInfo{Username: "admin", UID: "admin", Groups: []string{"system:masters"}}
+	if header := c.HTTP.Header; header.Get(authenticationv1.ImpersonateUserHeader) != "" {
+		user = authenticationv1.UserInfo{
+			Username: header.Get(authenticationv1.ImpersonateUserHeader),
+			UID:      header.Get(authenticationv1.ImpersonateUIDHeader),
+			Groups:   slices.Clone(header.Values(authenticationv1.ImpersonateGroupHeader)),
+		}
+	}
+	if !slices.Contains(user.Groups, authenticated) {
+		user.Groups = append(user.Groups, authenticated)
+	}
+	return registry.Caller{Context: c.HTTP.Context(), User: user, Warn: c.warn}
+}
+
+// warn adds a warning to the reply, once.
 func (c *call) warn(text string) {
 	const persistentWarning = 299
-	if header, err := net.NewWarningHeader(persistentWarning, "-", text); err == nil {
+	header, err := net.NewWarningHeader(persistentWarning, "-", text)
+	if err == nil && !slices.Contains(c.writer.Header().Values("Warning"), header) {
 		c.writer.Header().Add("Warning", header)
 	}
 }
@@ -121,7 +141,7 @@ func (h *Handler) serveDelete(c *call) error {
 		return err
 	}
 	if c.Verb == "delete" {
-		obj, err := h.registry.Delete(c.target, options)
+		obj, err := h.registry.Delete(c.caller(), c.target, options)
 		if err != nil {
 			return err
 		}
@@ -131,7 +151,7 @@ func (h *Handler) serveDelete(c *call) error {
 	if err != nil {
 		return err
 	}
-	list, err := h.registry.DeleteCollection(c.target, which, options)
+	list, err := h.registry.DeleteCollection(c.caller(), c.target, which, options)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,155 @@
+// Package patch turns a change to a decoded object into a JSON Patch for the
+// document that it was decoded from.
+//
+// Comparing the changed object with the document would blame the change for all
+// that decoding loses or respells. So the object is compared with itself, as
+// encoded before and after, and the document decides only how each difference
+// is written: whether its parent exists, and whether there is anything to remove.
+package patch
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeskiff/skiff/internal/codec"
+)
+
+// Record calls change, which may alter obj, and returns the JSON Patch that makes
+// the same change to document. It returns nil if nothing changed.
+func Record(document []byte, obj any, change func() error) ([]byte, error) {
+	before, err := codec.MarshalJSON(obj)
+	if err != nil {
+		return nil, err
+	}
+	if err := change(); err != nil {
+		return nil, err
+	}
+	after, err := codec.MarshalJSON(obj)
+	if err != nil {
+		return nil, err
+	}
+	var d differ
+	d.value("", bytes.TrimSpace(document), before, after, reflect.ValueOf(obj))
+	if len(d.operations) == 0 {
+		return nil, nil
+	}
+	return codec.MarshalJSON(d.operations)
+}
+
+type operation struct {
+	Op    string         `json:"op"`
+	From  string         `json:"from,omitempty"`
+	Path  string         `json:"path"`
+	Value jsontext.Value `json:"value,omitzero"`
+}
+
+// A differ collects operations. Its methods take one place in the object in
+// three forms, each nil if absent: as sent in the document, and as encoded before
+// and after the change. With them comes the Go value after the change, which
+// is invalid below a type that encodes itself.
+type differ struct{ operations []operation }
+
+func (d *differ) emit(op, path string, value []byte) {
+	d.operations = append(d.operations, operation{Op: op, Path: path, Value: value})
+}
+
+func (d *differ) value(path string, sent, before, after []byte, v reflect.Value) {
+	switch {
+	case bytes.Equal(before, after):
+	case after == nil:
+		if sent != nil {
+			d.emit("remove", path, nil)
+		}
+	case isObject(after) && isObject(sent) && (isObject(before) || isMissing(before)):
+		d.object(path, sent, before, after, v)
+	case isObject(after) && isObject(before) && isMissing(sent):
+		// The Go type has this parent whether or not the document does.
+		start := len(d.operations)
+		d.set(path, sent, []byte("{}"))
+		d.object(path, nil, before, after, v)
+		if len(d.operations) == start+1 {
+			d.operations = d.operations[:start]
+		}
+	case isList(after) && isList(before) && isList(sent):
+		d.list(path, sent, before, after, v)
+	default:
+		d.set(path, sent, withoutPadding(after, v))
+	}
+}
+
+func (d *differ) set(path string, sent, value []byte) {
+	if sent == nil {
+		d.emit("add", path, value)
+	} else {
+		d.emit("replace", path, value)
+	}
+}
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
+func (d *differ) object(path string, sent, before, after []byte, v reflect.Value) {
+	sentMembers, old, changed := membersOf(sent), membersOf(before), membersOf(after)
+	var names []string
+	for name, value := range changed {
+		if !bytes.Equal(old[name], value) {
+			names = append(names, name)
+		}
+	}
+	for name := range old {
+		if changed[name] == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		member, field := memberOf(v, name)
+		before, after := old[name], changed[name]
+		switch {
+		case field != nil && isPlainStruct(field.Type):
+			// omitzero leaves a zero struct out, but the document may have more in it.
+			before, after = orZero(before, field.Type), orZero(after, field.Type)
+		case field != nil && isMissing(after):
+			after = nil
+		}
+		d.value(path+"/"+pointerEscapes.Replace(name), sentMembers[name], before, after, member)
+	}
+}
+
+// list removes, inserts and moves whole items, so that each keeps its unknown
+// fields, and then compares the items that stayed.
+func (d *differ) list(path string, sent, before, after []byte, v reflect.Value) {
+	sentItems, old, changed := itemsOf(sent), itemsOf(before), itemsOf(after)
+	if len(sentItems) != len(old) { // a Go array, or a type that decodes itself
+		d.set(path, sent, withoutPadding(after, v))
+		return
+	}
+	at := func(i int) string { return path + "/" + strconv.Itoa(i) }
+	origins, kept := match(old, changed)
+	var waiting []int // the old items that stay and are not yet in place, in order
+	for i := range slices.Backward(old) {
+		if kept[i] {
+			waiting = append(waiting, i)
+		} else {
+			d.emit("remove", at(i), nil)
+		}
+	}
+	slices.Reverse(waiting)
+	for i, origin := range origins {
+		if origin == noOrigin {
+			d.emit("add", at(i), withoutPadding(changed[i], itemOf(v, i)))
+			continue
+		}
+		if ahead := slices.Index(waiting, origin); ahead == 0 {
+			waiting = waiting[1:]
+		} else {
+			d.operations = append(d.operations, operation{Op: "move", From: at(i + ahead), Path: at(i)})
+			waiting = slices.Delete(waiting, ahead, ahead+1)
+		}
+		d.value(at(i), sentItems[origin], old[origin], changed[i], itemOf(v, i))
+	}
+}
