@@ -156,6 +156,7 @@ func contests(n int) []contest {
 			name: "controller, one child each", job: job("controller", informer{}, routes.objects, 0), data: routes,
 			shown: cpu | heap, rival: controllerRuntime, cleanUp: deleteChildren, headline: true,
 		},
+		defaulting(n/2, scratch),
 		{name: "process start to a synced cache", job: job("start", informer{}, few.objects, max(n/100, 1)), data: few, shown: cpu | wall, program: "all"},
 		{name: "cold build, one group", job: job("build", informer{}, 0, 0), data: scratch, shown: cpu | binarySize | modules, program: "core", once: true},
 		{name: "cold build, whole clientset", job: job("build", informer{}, 0, 0), data: scratch, shown: cpu | binarySize | modules, program: "all", once: true},
