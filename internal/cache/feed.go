@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
@@ -28,6 +29,10 @@ type feed struct {
 	trimmed   []byte // storage for an object without its managedFields
 	events    int
 	lastLog   logged
+
+	// writing covers a write to the store and the change of version that follows
+	// it. It is taken before the cache's lock.
+	writing sync.Mutex
 
 	// The cache's lock guards the rest.
 	restart context.CancelCauseFunc // ends mirroring
@@ -137,6 +142,8 @@ func (f *feed) Commit(version string) {
 	if !f.prepareSnapshot(&snapshot, version) {
 		return
 	}
+	f.writing.Lock()
+	defer f.writing.Unlock()
 	c.Store.Replace(f.endpoint.Namespace, snapshot)
 
 	c.mu.Lock()
@@ -194,6 +201,7 @@ func (f *feed) Apply(event listwatch.Event) {
 	f.applying = &key
 	c.mu.Unlock()
 
+	f.writing.Lock()
 	switch {
 	case event.Type == watch.Bookmark:
 	case !present: // a new owner may also have taken it to another shard
@@ -213,7 +221,17 @@ func (f *feed) Apply(event listwatch.Event) {
 		c.announce(fault)
 	}
 	c.mu.Unlock()
+	f.writing.Unlock()
 	f.checkBacklog()
+}
+
+// Version returns the resourceVersion up to which a cache with one feed has every
+// change. A subscriber never gets one that is older than its event.
+func (c *Cache) Version() string {
+	f := c.feeds[0]
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	return f.version
 }
 
 // advance notes an event that the store has taken.

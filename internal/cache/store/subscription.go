@@ -15,6 +15,7 @@ type Change struct {
 	Old      *Entry // before a modification
 	Initial  bool   // the object was there when the subscription began
 	Inferred bool   // the delete was not seen, only its result
+	Replaced bool   // the next change adds another object under the deleted one's name
 }
 
 // A backlog of this many changes does not wait for Wake.

@@ -48,7 +48,7 @@ func (s *Store) publishPut(e, old *Entry) {
 	case old == nil:
 		s.publish(Change{Type: watch.Added, Entry: e})
 	case old.UID != e.UID:
-		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true})
+		s.publish(Change{Type: watch.Deleted, Entry: old, Inferred: true, Replaced: true})
 		s.publish(Change{Type: watch.Added, Entry: e})
 	default:
 		s.publish(Change{Type: watch.Modified, Entry: e, Old: old})
