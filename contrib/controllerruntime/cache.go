@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/kubeskiff/skiff/contrib/clientgo/informer"
 	"github.com/kubeskiff/skiff/informers"
-	"github.com/kubeskiff/skiff/rest"
 )
 
 // NewCache is a [cache.NewCacheFunc], for a manager's NewCache option. It fails
@@ -34,10 +34,11 @@ func NewCache(config *clientgo.Config, opts cache.Options) (cache.Cache, error) 
 // UnsafeDisableDeepCopy, or that are of custom kinds. A negative number means no cap.
 func WithViewBytes(viewBytes int64) cache.NewCacheFunc {
 	return func(config *clientgo.Config, opts cache.Options) (cache.Cache, error) {
-		c := &skiffCache{viewBytes: viewBytes, started: make(chan struct{}), informers: map[kind]*informer{}}
+		c := &skiffCache{viewBytes: viewBytes, started: make(chan struct{}), informers: map[kind]*kindCache{}}
 		var err error
-		if c.options, err = newOptions(config, opts); err == nil {
-			c.client, err = newClient(config, c.options.HTTPClient)
+		c.options, err = newOptions(config, opts)
+		if err == nil {
+			c.client, err = informer.NewClient(config, c.options.HTTPClient)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("create the Skiff cache: %w", err)
@@ -46,15 +47,15 @@ func WithViewBytes(viewBytes int64) cache.NewCacheFunc {
 	}
 }
 
-// skiffCache is a cache.Cache: an informer for each kind that was asked for.
+// skiffCache is a cache.Cache: informers for each kind that was asked for.
 type skiffCache struct {
 	options   *options
-	client    *rest.Client
+	client    *informer.Client
 	viewBytes int64
 	started   chan struct{}
 
 	mu        sync.RWMutex // guards the rest, and the closing of started
-	informers map[kind]*informer
+	informers map[kind]*kindCache
 	stopped   bool
 }
 
@@ -103,18 +104,18 @@ func (c *skiffCache) prototype(k kind) (client.Object, error) {
 	return obj, nil
 }
 
-func (c *skiffCache) lookup(k kind) *informer {
+func (c *skiffCache) lookup(k kind) *kindCache {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.informers[k]
 }
 
-// informerFor returns a kind's informer, making it if need be.
-func (c *skiffCache) informerFor(k kind) (*informer, error) {
+// informerFor returns a kind's informers, making them if need be.
+func (c *skiffCache) informerFor(k kind) (*kindCache, error) {
 	if inf := c.lookup(k); inf != nil {
 		return inf, nil
 	}
-	inf, err := newInformer(c, k) // may ask the server, so it holds no lock
+	inf, err := newKindCache(c, k) // may ask the server, so it holds no lock
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +124,8 @@ func (c *skiffCache) informerFor(k kind) (*informer, error) {
 	if rival := c.informers[k]; rival != nil {
 		return rival, nil
 	}
-	if c.informers[k] = inf; c.stopped {
+	c.informers[k] = inf
+	if c.stopped {
 		inf.stop(errStopped)
 	}
 	return inf, nil
@@ -156,7 +158,7 @@ func (c *skiffCache) getInformer(ctx context.Context, k kind, opts []cache.Infor
 			return nil, err
 		}
 	}
-	return inf, nil
+	return inf.informer, nil
 }
 
 var (
@@ -183,7 +185,7 @@ func (c *skiffCache) Start(ctx context.Context) error {
 	c.mu.Lock()
 	if c.isStarted() {
 		c.mu.Unlock()
-		return errors.New("the cache was already started")
+		return errors.New("informer already started") // the stock cache's words, which callers match
 	}
 	close(c.started)
 	c.mu.Unlock()
@@ -198,12 +200,19 @@ func (c *skiffCache) Start(ctx context.Context) error {
 		inf.stop(errStopped)
 	}
 	for _, inf := range running {
-		inf.waitForHandlers()
+		inf.running.Wait()
 	}
 	return nil
 }
 
-func (c *skiffCache) isStarted() bool { return isClosed(c.started) }
+func (c *skiffCache) isStarted() bool {
+	select {
+	case <-c.started:
+		return true
+	default:
+		return false
+	}
+}
 
 func (c *skiffCache) WaitForCacheSync(ctx context.Context) bool {
 	select {
@@ -212,7 +221,7 @@ func (c *skiffCache) WaitForCacheSync(ctx context.Context) bool {
 		return false
 	}
 	for _, s := range c.neededScopes() {
-		if s.wait(ctx) != nil && !errors.Is(context.Cause(s.informer.life), errRemoved) {
+		if s.wait(ctx) != nil && !errors.Is(context.Cause(s.kind.life), errRemoved) {
 			return false
 		}
 	}

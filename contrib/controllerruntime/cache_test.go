@@ -39,7 +39,7 @@ func TestNothingIsReadBeforeStart(t *testing.T) {
 		require.True(t, c.WaitForCacheSync(w.ctx))
 		require.True(t, inf.HasSynced())
 		receive(w, inf.HasSyncedChecker().Done())
-		require.ErrorContains(t, c.Start(w.briefly()), "already started")
+		require.ErrorContains(t, c.Start(w.briefly()), "informer already started")
 	})
 }
 

@@ -69,28 +69,32 @@ func TestAFailedWaitNamesTheServersReason(t *testing.T) {
 
 func TestAnObjectThatCannotBeCachedSpoilsOnlyItself(t *testing.T) {
 	w := newWorld(t, skiffcache.NewCache)
-	for _, name := range []string{"fine", "failing", "retyped", "dropped"} {
+	for _, name := range []string{"fine", "failing"} {
 		w.configMap(w.a, name, "red")
 	}
 	opts := only(w.a)
 	opts.DefaultTransform = func(in any) (any, error) {
-		switch in.(client.Object).GetName() {
-		case "failing":
+		if in.(client.Object).GetName() == "failing" {
 			return nil, errors.New("out of paint")
-		case "retyped":
-			return &corev1.Secret{}, nil
-		case "dropped":
-			return nil, nil
 		}
 		return in, nil
 	}
 	c := w.started(opts)
 	w.expect([]string{"fine"}, c)
-	for name, want := range map[string]string{"failing": "out of paint", "retyped": "got a *v1.Secret", "dropped": "need a non-nil *v1.ConfigMap"} {
-		err := c.Get(w.ctx, client.ObjectKey{Namespace: w.a, Name: name}, &corev1.ConfigMap{})
-		require.ErrorContains(t, err, want)
-		require.False(t, apierrors.IsNotFound(err))
-	}
+	err := c.Get(w.ctx, client.ObjectKey{Namespace: w.a, Name: "failing"}, &corev1.ConfigMap{})
+	require.ErrorContains(t, err, "out of paint")
+	require.False(t, apierrors.IsNotFound(err))
+}
+
+func TestATransformToAnotherTypeIsAnErrorAndNotAnEmptyList(t *testing.T) {
+	w := newWorld(t, skiffcache.NewCache)
+	w.configMap(w.a, "one", "red")
+	opts := only(w.a)
+	opts.DefaultTransform = func(any) (any, error) { return &corev1.Secret{}, nil }
+	c := w.started(opts)
+	w.eventually(func(t *assert.CollectT) {
+		require.ErrorContains(t, c.List(w.briefly(), &corev1.ConfigMapList{}), "the transform returned a *v1.Secret")
+	})
 }
 
 func TestObjectsStayDecodedOnlyWithinTheBudget(t *testing.T) {

@@ -6,6 +6,7 @@ require (
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0
 	github.com/kubeskiff/skiff v0.1.0
+	github.com/kubeskiff/skiff/contrib/clientgo v0.1.0
 	github.com/stretchr/testify v1.11.1
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
@@ -75,4 +76,7 @@ require (
 	sigs.k8s.io/yaml v1.6.0 // indirect
 )
 
-replace github.com/kubeskiff/skiff => ../..
+replace (
+	github.com/kubeskiff/skiff => ../..
+	github.com/kubeskiff/skiff/contrib/clientgo => ../clientgo
+)

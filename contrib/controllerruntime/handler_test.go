@@ -262,3 +262,21 @@ func TestAHandlerThatFallsBehindMissesNothing(t *testing.T) {
 		w.hear(calls, want...)
 	})
 }
+
+func TestAnInformerIsASharedIndexInformer(t *testing.T) {
+	bothCaches(t, func(t *testing.T, w *world) {
+		cm := w.configMap(w.a, "one", "red")
+		c := w.started(cache.Options{DefaultLabelSelector: labels.SelectorFromSet(labels.Set(w.mine))})
+		require.NoError(t, c.IndexField(w.ctx, cm, "colour", byColour))
+		for _, f := range w.forms(configMapKind) {
+			inf := w.informer(c, f.object()).(toolscache.SharedIndexInformer)
+			require.Equal(t, []string{w.a + "/one"}, inf.GetStore().ListKeys())
+			require.NotEmpty(t, inf.LastSyncResourceVersion())
+		}
+		red, err := w.informer(c, cm).(toolscache.SharedIndexInformer).GetIndexer().IndexKeys("field:colour", w.a+"/red")
+		require.NoError(t, err)
+		require.Equal(t, []string{w.a + "/one"}, red)
+		require.EqualError(t, c.List(w.ctx, &corev1.ConfigMapList{}, client.Continue("token")), "continue list option is not supported by the cache")
+		require.EqualError(t, c.Start(w.ctx), "informer already started")
+	})
+}

@@ -34,22 +34,26 @@ func newOptions(config *clientgo.Config, opts cache.Options) (_ *options, err er
 		return nil, errors.New("NewInformer is set, but the informers are Skiff's; unset it")
 	}
 	if opts.HTTPClient == nil {
-		if opts.HTTPClient, err = clientgo.HTTPClientFor(config); err != nil {
+		opts.HTTPClient, err = clientgo.HTTPClientFor(config)
+		if err != nil {
 			return nil, err
 		}
 	}
 	opts.Scheme = cmp.Or(opts.Scheme, scheme.Scheme)
 	if opts.Mapper == nil {
-		if opts.Mapper, err = apiutil.NewDynamicRESTMapper(config, opts.HTTPClient); err != nil {
+		opts.Mapper, err = apiutil.NewDynamicRESTMapper(config, opts.HTTPClient)
+		if err != nil {
 			return nil, err
 		}
 	}
 
 	o := &options{Options: opts, byKind: map[schema.GroupVersionKind]selection{}}
-	if o.clusterScoped, err = o.resolve(cache.ByObject{}, false); err != nil {
+	o.clusterScoped, err = o.resolve(cache.ByObject{}, false)
+	if err != nil {
 		return nil, err
 	}
-	if o.namespaced, err = o.resolve(cache.ByObject{}, true); err != nil {
+	o.namespaced, err = o.resolve(cache.ByObject{}, true)
+	if err != nil {
 		return nil, err
 	}
 	for obj, settings := range opts.ByObject {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/listers"
 )
 
@@ -30,7 +32,7 @@ func (c *skiffCache) Get(ctx context.Context, key client.ObjectKey, into client.
 	if err != nil {
 		return err
 	}
-	if !inf.resource.Namespaced {
+	if !inf.namespaced {
 		key.Namespace = ""
 	}
 	s, err := inf.scopeOf(key.Namespace)
@@ -46,11 +48,20 @@ func (c *skiffCache) Get(ctx context.Context, key client.ObjectKey, into client.
 	switch {
 	case err == nil:
 		return assign(into, obj)
-	case apierrors.IsNotFound(err), inf.resource.Namespaced && key.Namespace == "":
+	case apierrors.IsNotFound(err), inf.namespaced && key.Namespace == "":
 		// The stock cache names the kind in place of the resource.
 		return apierrors.NewNotFound(schema.GroupResource{Group: k.Group, Resource: k.Kind}, key.Name)
 	}
 	return err
+}
+
+// assign makes into a shallow copy of from, which must be of the same type.
+func assign(into, from any) error {
+	if reflect.TypeOf(from) != reflect.TypeOf(into) {
+		return fmt.Errorf("cache had type %T, but %T was asked for", from, into)
+	}
+	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(from).Elem())
+	return nil
 }
 
 func (c *skiffCache) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
@@ -78,13 +89,13 @@ func (c *skiffCache) List(ctx context.Context, into client.ObjectList, opts ...c
 
 	items, err := covering.list(list)
 	if err != nil {
-		return fmt.Errorf("list cached %s: %w", inf.resource.GroupResource(), err)
+		return err // in the stock cache's words, which callers match
 	}
 	into.SetContinue("continue-not-supported") // so that a loop over pages fails, rather than ends early
 	return meta.SetList(into, items)
 }
 
-func (c *skiffCache) informerToRead(k kind) (*informer, error) {
+func (c *skiffCache) informerToRead(k kind) (*kindCache, error) {
 	if !c.options.ReaderFailOnMissingInformer {
 		return c.informerFor(k)
 	}
@@ -95,7 +106,8 @@ func (c *skiffCache) informerToRead(k kind) (*informer, error) {
 }
 
 func (c *skiffCache) makeReadable(ctx context.Context, covering scopes) error {
-	if covering.need(); !c.isStarted() {
+	covering.need()
+	if !c.isStarted() {
 		return &cache.ErrCacheNotStarted{}
 	}
 	return covering.wait(ctx)
@@ -115,7 +127,8 @@ func (all scopes) list(opts *client.ListOptions) (items []runtime.Object, _ erro
 			return nil, err
 		}
 		for obj := range objects {
-			if items = append(items, obj); int64(len(items)) == opts.Limit {
+			items = append(items, obj.(runtime.Object))
+			if int64(len(items)) == opts.Limit {
 				return items, nil
 			}
 		}
@@ -129,7 +142,7 @@ func isExact(requirements fields.Requirements) bool {
 	})
 }
 
-func (s *scope) matching(opts *client.ListOptions) (iter.Seq[client.Object], error) {
+func (s *scope) matching(opts *client.ListOptions) (iter.Seq[typed.Object], error) {
 	selector := opts.LabelSelector
 	if selector == nil {
 		selector = labels.Everything()
@@ -138,14 +151,15 @@ func (s *scope) matching(opts *client.ListOptions) (iter.Seq[client.Object], err
 		return s.listerFor(opts.Namespace, opts.UnsafeDisableDeepCopy).All(selector), nil
 	}
 	objects, err := s.byFields(opts.Namespace, opts.FieldSelector.Requirements(), s.shares(opts.UnsafeDisableDeepCopy))
-	return filter(objects, func(obj client.Object) bool { return selector.Matches(labels.Set(obj.GetLabels())) }), err
+	return filter(objects, func(obj typed.Object) bool { return selector.Matches(labels.Set(obj.GetLabels())) }), err
 }
 
-func (s *scope) listerFor(namespace string, disableDeepCopy *bool) listers.Lister[client.Object] {
+func (s *scope) listerFor(namespace string, disableDeepCopy *bool) listers.Lister[typed.Object] {
+	lister, _ := s.Lister() // every read has waited for the sync
 	if s.shares(disableDeepCopy) {
-		return s.lister.Namespace(namespace).View()
+		return lister.Namespace(namespace).View()
 	}
-	return s.lister.Namespace(namespace)
+	return lister.Namespace(namespace)
 }
 
 // shares reports whether a read gets shared objects. Either the cache's options
