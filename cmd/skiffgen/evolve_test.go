@@ -17,27 +17,35 @@ import (
 
 // The names are few and alike, so that types are often shared, and want each other's names.
 var (
-	someKinds = []string{"Gateway", "ClusterGateway", "Header", "GatewaySpec", "GatewayClient", "Secret"}
-	someKeys  = []string{"headers", "env", "gateway", "secret", "tokenSecret", "spec", "status", "config", "mode", "client", "name", "a-b", "aB"}
+	someKinds  = []string{"Gateway", "ClusterGateway", "Header", "GatewaySpec", "GatewayClient", "Secret"}
+	objectKeys = []string{"headers", "env", "gateway", "secret", "tokenSecret", "spec", "status", "config", "client"}
+	// A key has one JSON type. With two in one shared struct, no names could keep the promise.
+	listKeys = []string{"headers", "env"}
+	leaves   = map[string]string{
+		"name": "{type: string}", "a-b": "{type: integer}", "aB": "{type: string}", "mode": "{enum: [a, b]}", "header": pair, "tolerations": listOf(toleration),
+	}
 )
 
 // A node is a schema that a test edits. The members of an object are in the order of its text.
 type node struct {
 	key      string
 	leaf     string // the whole schema, unless it is an object
-	list     bool
 	required bool
 	members  []*node
 }
 
-func drawNode(t *rapid.T, key string, depth int) *node {
-	n := &node{key: key, list: rapid.Bool().Draw(t, "list"), required: rapid.Bool().Draw(t, "required")}
-	if depth == 0 || rapid.IntRange(0, 2).Draw(t, "leaf") == 0 {
-		n.leaf = rapid.SampledFrom([]string{"{type: string}", "{type: integer}", "{enum: [a, b]}", pair, toleration}).Draw(t, "schema")
-		return n
+func drawNode(t *rapid.T, depth int) *node {
+	if depth == 0 || rapid.Bool().Draw(t, "leaf") {
+		key := rapid.SampledFrom(slices.Sorted(maps.Keys(leaves))).Draw(t, "key")
+		return &node{key: key, leaf: leaves[key], required: rapid.Bool().Draw(t, "required")}
 	}
+	return drawObject(t, rapid.SampledFrom(objectKeys).Draw(t, "key"), depth)
+}
+
+func drawObject(t *rapid.T, key string, depth int) *node {
+	n := &node{key: key, required: rapid.Bool().Draw(t, "required")}
 	for range rapid.IntRange(1, 3).Draw(t, "members") {
-		n.add(drawNode(t, rapid.SampledFrom(someKeys).Draw(t, "key"), depth-1))
+		n.add(drawNode(t, depth-1))
 	}
 	return n
 }
@@ -49,7 +57,7 @@ func (n *node) add(member *node) {
 }
 
 func (n *node) clone(key string) *node {
-	c := &node{key: key, leaf: n.leaf, list: n.list, required: n.required}
+	c := &node{key: key, leaf: n.leaf, required: n.required}
 	for _, m := range n.members {
 		c.members = append(c.members, m.clone(m.key))
 	}
@@ -77,7 +85,7 @@ func (n *node) schema() string {
 		}
 		text = fields(members...)
 	}
-	if n.list {
+	if slices.Contains(listKeys, n.key) {
 		return listOf(text)
 	}
 	return text
@@ -86,13 +94,17 @@ func (n *node) schema() string {
 // edit adds, copies, removes or reorders kinds, which are the members of root, or fields.
 func (n *node) edit(t *rapid.T) {
 	objects := n.objects()
-	target, keys := rapid.SampledFrom(objects).Draw(t, "target"), someKeys
+	target, keys := rapid.SampledFrom(objects).Draw(t, "target"), objectKeys
 	if target == n {
 		keys = someKinds
 	}
-	switch key := rapid.SampledFrom(keys).Draw(t, "key"); rapid.SampledFrom([]string{"add", "copy", "copy", "remove", "reorder"}).Draw(t, "edit") {
+	switch key := rapid.SampledFrom(keys).Draw(t, "key"); rapid.SampledFrom([]string{"add", "add object", "copy", "copy", "remove", "reorder"}).Draw(t, "edit") {
 	case "add":
-		target.add(drawNode(t, key, 2))
+		if target != n {
+			target.add(drawNode(t, 0))
+		}
+	case "add object":
+		target.add(drawObject(t, key, 2))
 	case "copy":
 		target.add(rapid.SampledFrom(objects[1:]).Draw(t, "original").clone(key))
 	case "remove":
@@ -120,15 +132,13 @@ func TestNoRemainingFieldChangesItsTypesName(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		out, err := os.MkdirTemp(dir, "")
 		require.NoError(rt, err)
-		root := &node{}
-		root.add(&node{key: "Gateway", members: []*node{drawNode(rt, "secret", 2), drawNode(rt, "headers", 2)}})
+		root, secret := &node{}, drawObject(rt, "secret", 2)
+		root.add(&node{key: "Gateway", members: []*node{secret, secret.clone("tokenSecret"), drawObject(rt, "headers", 2)}})
 		var namesBefore map[string]string
 		var nodesBefore map[string]*node
 		for range 4 {
 			for range rapid.IntRange(1, 5).Draw(rt, "edits") {
-				if len(root.objects()) > 1 {
-					root.edit(rt)
-				}
+				root.edit(rt)
 			}
 			input, nodes := "", map[string]*node{}
 			for _, kind := range root.members {

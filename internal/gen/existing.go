@@ -119,7 +119,10 @@ func (j Job) clientForTypes(dir string, types *input.GoPackage, clients []client
 		}
 	}
 	file, tree := j.clientFile(name, scope, clients), output.NewTree()
-	file.Constraint = hiddenFromGenerators
+	// In a folder of its own it stays in sight, as a package needs at least one file.
+	if importPath == "" {
+		file.Constraint = hiddenFromGenerators
+	}
 	return tree, tree.Add(existingTypesFile, file)
 }
 

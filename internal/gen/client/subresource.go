@@ -50,7 +50,8 @@ var builtIn = map[string]subresource{
 }
 
 func (k Kind) describe(name string) (s subresource, ok bool) {
-	switch s, ok = builtIn[k.APIVersion()+" "+k.Plural+" "+name]; {
+	s, ok = builtIn[k.APIVersion()+" "+k.Plural+" "+name]
+	switch {
 	case ok:
 		return s, true
 	case name == "status":

@@ -23,9 +23,11 @@ func readCRD(root *schema.Node, opts Options) []Kind {
 
 	// The retired v1beta1 has defaults, and may state things once for all versions.
 	legacy := root.Get("apiVersion").Text() == "apiextensions.k8s.io/v1beta1"
-	var err error
-	if r.Namespaced = true; !legacy || spec.Get("scope").Exists() {
-		if r.Namespaced, err = api.ParseScope(required(spec.Get("scope"))); err != nil {
+	r.Namespaced = true
+	if !legacy || spec.Get("scope").Exists() {
+		var err error
+		r.Namespaced, err = api.ParseScope(required(spec.Get("scope")))
+		if err != nil {
 			spec.Get("scope").Failf("%w", err)
 		}
 	}

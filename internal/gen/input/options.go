@@ -95,13 +95,15 @@ func (o Options) complete(s sketch) (r api.Resource, selected bool, err error) {
 	if r.Group == coreGroup {
 		r.Group = ""
 	}
-	if r.Plural = cmp.Or(s.plural, o.Plurals.lookup(r.Kind)); r.Plural == "" {
+	r.Plural = cmp.Or(s.plural, o.Plurals.lookup(r.Kind))
+	if r.Plural == "" {
 		r.Plural = guessPlural(r.Kind)
 		if !o.TypesOnly {
 			o.Note(fmt.Sprintf("the input has no plural for %q, so it is %q; if that is wrong, use -plural KIND=PLURAL", r.Kind, r.Plural))
 		}
 	}
-	if r.Namespaced, err = api.ParseScope(scope); err != nil {
+	r.Namespaced, err = api.ParseScope(scope)
+	if err != nil {
 		return r, false, err
 	}
 	return r, true, r.Validate()

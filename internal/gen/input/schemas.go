@@ -47,7 +47,8 @@ func property(node *schema.Node, name string) *schema.Node {
 	found, seen := node.Get("properties", name), map[*schema.Node]bool{}
 	for parts := node.Get("allOf").Items(); len(parts) > 0 && !found.Exists() && len(seen) < documents.MaxDepth; {
 		part := parts[len(parts)-1]
-		if parts = parts[:len(parts)-1]; part.IsObject() {
+		parts = parts[:len(parts)-1]
+		if part.IsObject() {
 			part = part.Resolve()
 		}
 		if part.IsObject() && !seen[part] {

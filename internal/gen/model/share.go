@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -81,18 +82,15 @@ func mergeByName(kinds []*Type, note func(string)) error {
 func mergeAlike(kinds []*Type) {
 	outlines := newOutliner(true)
 	alike := map[int][]place{}
-	var order []int
 	for _, p := range places(kinds) {
 		if p.definition != "" {
 			continue
 		}
 		id := outlines.of(p.Type)
-		if alike[id] == nil {
-			order = append(order, id)
-		}
 		alike[id] = append(alike[id], p)
 	}
-	for _, id := range order {
+	// Parents go first and take their parts along, or a part could join one type and its parent need another.
+	for _, id := range slices.Backward(slices.Sorted(maps.Keys(alike))) {
 		mergeRelated(alike[id])
 	}
 }
@@ -177,6 +175,7 @@ func tellingEnd(name string) string {
 }
 
 // An outliner gives types the same number if they have the same members, at every depth.
+// A type has a higher number than its parts.
 type outliner struct {
 	withDocs bool
 	byType   map[*Type]int
