@@ -55,7 +55,7 @@ func TestOnlyTheTypesOfKubernetesAreRecognized(t *testing.T) {
 		"a name and a value":     {"headers", listOf(fields("!name", "!value")), own},
 		"half an env":            {"env", listOf(fields("!name", "value")), own},
 		"options":                {"options", listOf(pair), own},
-		"either twin":            {"scrapeConfig", keySelector, own},
+		"either twin":            {"scrapeConfig", "{x-kubernetes-map-type: atomic, " + keySelector[1:], own},
 		"a reference":            {"target", fields("apiVersion", "kind", "name", "namespace"), own},
 		"a probe's timings": {"livenessProbe", fields("initialDelaySeconds: {type: integer}", "timeoutSeconds: {type: integer}",
 			"periodSeconds: {type: integer}", "successThreshold: {type: integer}", "failureThreshold: {type: integer}"), own},
