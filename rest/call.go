@@ -160,7 +160,7 @@ func (c *call) refusesCredentials(req *http.Request, resp *http.Response) bool {
 	switch {
 	case resp.StatusCode != http.StatusUnauthorized:
 		return false
-	case !c.client.addressed(req).isProxy():
+	case !c.client.addressed(req).IsProxy():
 		return true
 	case passedAuthentication(resp) || resp.ContentLength <= 0 || resp.ContentLength > maxStatusBytes:
 		return false

@@ -28,7 +28,7 @@ const (
 // Client sends requests to one server. It is safe for concurrent use, and
 // shares no connections with other clients. Make one for each cluster and identity.
 type Client struct {
-	sealedClient
+	sealedClient //nolint:unused // sealed.Of reaches it
 
 	base        url.URL // its path has no final slash
 	prefix      string  // base's escaped path
@@ -53,7 +53,7 @@ type Client struct {
 	end  context.CancelCauseFunc
 }
 
-type sealedClient = sealed.Client
+type sealedClient = sealed.Client //nolint:unused // it gives the embedded field an unexported name
 
 // NewClient checks config, reads the files that it names, and returns a
 // client. It does not contact the server or run a credential plugin.

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/transport/apipath"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
@@ -116,12 +117,12 @@ func fromAPIServer(resp *http.Response) bool {
 
 func notServed(path string, refusal error) error {
 	var advice string
-	var addressed apiPath
+	var addressed apipath.Path
 	if start := strings.Index(path, "/apis/"); start >= 0 {
-		advice, addressed = "; is its CRD installed?", parseAPIPath(path[start:])
+		advice, addressed = "; is its CRD installed?", apipath.Parse(path[start:])
 	}
 	return failure.Also(fmt.Errorf("%w%s (%w)", ErrNotServed, advice, refusal),
-		&meta.NoResourceMatchError{PartialResource: schema.GroupVersionResource{Group: addressed.group, Resource: addressed.resource}})
+		&meta.NoResourceMatchError{PartialResource: schema.GroupVersionResource{Group: addressed.Group, Resource: addressed.Resource}})
 }
 
 func namesObject(refusal *apierrors.StatusError) bool {

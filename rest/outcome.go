@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeskiff/skiff/internal/transport/apipath"
 )
 
 // This file decides whether a write that failed may have been carried out.
@@ -26,7 +28,7 @@ func (c *call) mayHaveRun(req *http.Request, resp *http.Response, err error) boo
 		return false
 	}
 	path := c.client.addressed(req)
-	if path.isReview() || !path.isProxy() && isDryRun(req) {
+	if path.IsReview() || !path.IsProxy() && isDryRun(req) {
 		return false
 	}
 	refusal, answered := errors.AsType[*apierrors.StatusError](err)
@@ -35,12 +37,16 @@ func (c *call) mayHaveRun(req *http.Request, resp *http.Response, err error) boo
 		return c.delivered
 	case stoppedAtTheDoor(resp, refusal):
 		return false
-	case req.Method == http.MethodDelete && path.isCollection():
+	case req.Method == http.MethodDelete && path.IsCollection():
 		// Objects are deleted one by one, and the first failure is the reply.
 		return resp.StatusCode >= 500 || resp.StatusCode == http.StatusGone || namesObject(refusal) ||
 			refusedBeforeStorage.MatchString(refusal.ErrStatus.Message)
 	}
 	return resp.StatusCode >= 500 && !refusedBeforeStorage.MatchString(refusal.ErrStatus.Message)
+}
+
+func (c *Client) addressed(req *http.Request) apipath.Path {
+	return apipath.Parse(strings.TrimPrefix(req.URL.EscapedPath(), c.prefix))
 }
 
 // isDryRun looks where the server does: a DELETE that has a body takes its

@@ -45,11 +45,15 @@ func (r *Recorder) sendTopic(ctx context.Context, key topicKey) {
 	r.expire(key)
 }
 
+// snapshot returns what is to be sent now. It puts off repeats that have come too soon.
 func (r *Recorder) snapshot(key topicKey) (snapshot topic, dropped int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if t := r.topics[key]; t != nil {
-		t.slowDown()
+	switch t := r.topics[key]; {
+	case t == nil:
+	case t.mustWait() && r.flushed == nil:
+		r.queue.AddAfter(key, time.Until(t.nextRepeat))
+	default:
 		snapshot = topic{series: slices.Clone(t.series), last: t.last}
 	}
 	dropped, r.dropped = r.dropped, 0
@@ -61,6 +65,9 @@ func (r *Recorder) markSent(key topicKey, index int, count int32) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := r.topics[key]
+	if t.series[index].sent > 0 {
+		t.slowDown()
+	}
 	t.series[index].sent = count
 	if t.unsent() == 0 {
 		r.unsent--

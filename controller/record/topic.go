@@ -36,12 +36,17 @@ type topic struct {
 	nextRepeat  time.Time // no repeat is sent sooner, unless with a new message
 }
 
-// slowDown notes that the topic is about to be sent.
+// slowDown notes that a repeat has been sent.
 func (t *topic) slowDown() {
-	if slices.ContainsFunc(t.series, func(s series) bool { return s.sent > 0 && s.sent < s.count }) {
+	if now := time.Now(); !now.Before(t.nextRepeat) {
 		t.repeatPause = min(2*max(t.repeatPause, firstRepeatPause), longestRepeatPause)
-		t.nextRepeat = time.Now().Add(t.repeatPause)
+		t.nextRepeat = now.Add(t.repeatPause)
 	}
+}
+
+// mustWait reports whether all that is unsent is repeats whose time has not come.
+func (t *topic) mustWait() bool {
+	return t.unsent() > 0 && time.Now().Before(t.nextRepeat) && !slices.ContainsFunc(t.series, func(s series) bool { return s.sent == 0 })
 }
 
 // series is one Event object on the server.

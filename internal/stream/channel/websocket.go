@@ -104,7 +104,7 @@ func (b *batchedWire) Write(p []byte) (int, error) {
 	}
 	b.unsent = append(b.unsent, p...)
 	if b.writers.Load() == 0 && b.scheduled.CompareAndSwap(false, true) {
-		go b.flush() //nolint:errcheck // the reader reports a broken connection
+		go b.flush() // the reader reports a broken connection
 	}
 	return len(p), nil
 }

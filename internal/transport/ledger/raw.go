@@ -3,9 +3,10 @@ package ledger
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeskiff/skiff/internal/transport/apipath"
 )
 
 type recordedKey struct{}
@@ -32,22 +33,11 @@ func (l *Ledger) RecordRequest(ctx context.Context, method, path string) {
 var passThrough = []string{"attach", "exec", "portforward", "proxy", "token"}
 
 func parsePath(path string) (resource schema.GroupResource, w Write, ok bool) {
-	parts := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
-	switch {
-	case len(parts) > 2 && parts[0] == "api":
-		parts = parts[2:]
-	case len(parts) > 3 && parts[0] == "apis":
-		resource.Group, parts = parts[1], parts[3:]
-	default:
-		return resource, w, false
-	}
-	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
-		w.Key.Namespace, parts = parts[1], parts[2:]
-	}
-	parts = append(parts, "", "")
-	resource.Resource, w.Key.Name = parts[0], parts[1]
+	p := apipath.Parse(path)
+	resource = schema.GroupResource{Group: p.Group, Resource: p.Resource}
+	w.Key.Namespace, w.Key.Name = p.Namespace, p.Name
 	if resource == (schema.GroupResource{Resource: "bindings"}) {
 		resource.Resource = "pods"
 	}
-	return resource, w, !slices.Contains(passThrough, parts[2])
+	return resource, w, p.Resource != "" && !slices.Contains(passThrough, p.Subresource)
 }
