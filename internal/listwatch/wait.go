@@ -27,6 +27,12 @@ func WaitFor(ctx context.Context, e *verbs.Endpoint, name string, done func(code
 	return obj, e.Explain("wait for", name, err)
 }
 
+// Follow is [WaitFor], but shows done a nil for an object that does not exist.
+func Follow(ctx context.Context, e *verbs.Endpoint, name string, done func(codec.Object) (bool, error)) error {
+	_, err := await(ctx, e, name, done)
+	return err
+}
+
 // WaitGone returns once no object has the name, or, given a UID, once the one
 // that has it is another.
 func WaitGone(ctx context.Context, e *verbs.Endpoint, name string, uid types.UID) error {

@@ -58,6 +58,7 @@ func TestReadNamesTheCauseAndPlaceOfBadInput(t *testing.T) {
 		"a:\n\tb: 1":                         "line 2 has a tab",
 		"```yaml\na: 1\n```":                 "line 1 has a Markdown fence",
 		"a:\u00a01\nb: 2":                    "line 1 has a no-break space",
+		"~: 1":                               "must not be null",
 		"a: .inf":                            "JSON cannot hold",
 		"a: {<<: 1}":                         "can only merge mappings",
 		"a: &a [*a]":                         "nests deeper",

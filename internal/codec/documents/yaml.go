@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +22,7 @@ const maxAliased = 1 << 20
 // lines and can be measured before their aliases are expanded.
 func parseYAML(data []byte) ([]Document, error) {
 	var values []Document
+	data = asKubectlSplits(data)
 	var c converter
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -34,6 +37,18 @@ func parseYAML(data []byte) ([]Document, error) {
 		}
 		values = append(values, Document{Line: root.Line, JSON: c.out[start:len(c.out):len(c.out)]})
 	}
+}
+
+// asKubectlSplits returns the text that kubectl parses, which cuts a stream into
+// lines first. So the last line ends as the others do, which a block scalar
+// keeps, and a comment may touch a separator.
+func asKubectlSplits(data []byte) []byte {
+	data = append([]byte("\n"), bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))...)
+	data = bytes.ReplaceAll(data, []byte("\n---#"), []byte("\n--- #"))
+	if !bytes.HasSuffix(data, []byte("\n")) {
+		data = append(data, '\n')
+	}
+	return data[1:]
 }
 
 // pasted matches what copying from a page or an editor leaves in a file.
@@ -95,9 +110,7 @@ func (c *converter) value(n *yaml.Node, at place) error {
 	}
 	switch n.Kind {
 	case yaml.MappingNode:
-		c.out = append(c.out, '{')
-		err = c.members(n, at, map[string]bool{})
-		c.out = append(bytes.TrimSuffix(c.out, []byte(",")), '}')
+		err = c.mapping(n, at)
 	case yaml.SequenceNode:
 		c.out = append(c.out, '[')
 		for i := 0; err == nil && i < len(n.Content); i++ {
@@ -111,18 +124,52 @@ func (c *converter) value(n *yaml.Node, at place) error {
 	return err
 }
 
-// members writes the members of a mapping that are not yet written: first its
-// own, then those that it merges in with "<<".
-func (c *converter) members(mapping *yaml.Node, at place, written map[string]bool) error {
-	var merged []*yaml.Node
+func (c *converter) mapping(n *yaml.Node, at place) error {
+	all := members{index: map[string]int{}}
+	if err := c.collect(&all, n, at); err != nil {
+		return err
+	}
+	c.out = append(c.out, '{')
+	for _, m := range all.list {
+		c.out = append(append(c.out, m.key...), ':')
+		if err := c.value(m.value, m.at); err != nil {
+			return err
+		}
+		c.out = append(c.out, ',')
+	}
+	c.out = append(bytes.TrimSuffix(c.out, []byte(",")), '}')
+	return nil
+}
+
+// members are the keys of a mapping in order, each with its last value.
+type members struct {
+	list  []member
+	index map[string]int
+}
+
+type member struct {
+	key   string // as JSON
+	value *yaml.Node
+	at    place
+}
+
+func (all *members) set(m member) {
+	if i, exists := all.index[m.key]; exists {
+		all.list[i] = m
+		return
+	}
+	all.index[m.key], all.list = len(all.list), append(all.list, m)
+}
+
+// collect sets a mapping's members from top to bottom. So, as in kubectl and
+// unlike in the YAML specification, "<<" overrides the keys above it.
+func (c *converter) collect(all *members, mapping *yaml.Node, at place) error {
 	lines := map[string]int{}
 	for i := 0; i < len(mapping.Content); i += 2 {
 		keyNode, value := mapping.Content[i], mapping.Content[i+1]
 		if keyNode.Tag == "!!merge" {
-			if value.Kind == yaml.SequenceNode {
-				merged = append(merged, value.Content...)
-			} else {
-				merged = append(merged, value)
+			if err := c.merge(all, value, at); err != nil {
+				return err
 			}
 			continue
 		}
@@ -134,24 +181,26 @@ func (c *converter) members(mapping *yaml.Node, at place, written map[string]boo
 			return fmt.Errorf("line %d: key %.100s is already set on line %d; is a --- missing?", keyNode.Line, key, first)
 		}
 		lines[key] = keyNode.Line
-		if !written[key] {
-			written[key] = true
-			c.out = append(append(c.out, key...), ':')
-			if err := c.value(value, at); err != nil {
-				return err
-			}
-			c.out = append(c.out, ',')
-		}
+		all.set(member{key, value, at})
 	}
-	for _, n := range merged {
-		other, at, err := c.enter(n, at)
+	return nil
+}
+
+// merge sets the members of one mapping, or of several, of which the first wins.
+func (c *converter) merge(all *members, value *yaml.Node, at place) error {
+	sources := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		sources = value.Content
+	}
+	for _, n := range slices.Backward(sources) {
+		source, at, err := c.enter(n, at)
 		if err != nil {
 			return err
 		}
-		if other.Kind != yaml.MappingNode {
+		if source.Kind != yaml.MappingNode {
 			return fmt.Errorf("line %d: << can only merge mappings", n.Line)
 		}
-		if err := c.members(other, at, written); err != nil {
+		if err := c.collect(all, source, at); err != nil {
 			return err
 		}
 	}
@@ -168,9 +217,16 @@ func (c *converter) key(n *yaml.Node, at place) (string, error) {
 		return "", fmt.Errorf("line %d: a key must be a string; is this a template that has not been rendered?", n.Line)
 	}
 	key, err := appendScalar(nil, n)
-	if err == nil && key[0] != '"' {
-		key, err = jsontext.AppendQuote(nil, key)
+	switch {
+	case err != nil || key[0] == '"':
+		return string(key), err
+	case n.Tag == "!!null":
+		return "", fmt.Errorf("line %d: a key must not be null; quote it if it is text", n.Line)
+	case n.Tag == "!!float":
+		number, _ := strconv.ParseFloat(string(key), 64)    // it was written as a JSON number
+		key = strconv.AppendFloat(nil, number, 'g', -1, 32) // as kubectl spells it
 	}
+	key, err = jsontext.AppendQuote(nil, key)
 	return string(key), err
 }
 
