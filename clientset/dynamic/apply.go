@@ -1,18 +1,14 @@
 package dynamic
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/kubeskiff/skiff/internal/transport/backoff"
-	"github.com/kubeskiff/skiff/rest"
 )
 
 // ApplyOptions are the options of [Client.Apply].
@@ -27,6 +23,8 @@ type ApplyOptions struct {
 	Namespace string
 	// Concurrency limits the requests under way. Zero means 16.
 	Concurrency int
+	// Prune, if it names a set, also deletes what has left that set.
+	Prune PruneOptions
 	// Progress hears of each object that has had its turn, one call at a time.
 	Progress func(Result)
 }
@@ -41,6 +39,10 @@ type ApplyOptions struct {
 // accounts; configuration, storage and Services; workloads; custom kinds;
 // webhooks. After a stage with a failure the later ones are skipped, so that
 // nothing starts without what it needs.
+//
+// An object that plain kubectl apply has managed is taken over, so that a key which
+// has left its manifest is removed. With [ApplyOptions.Prune], the results end with
+// one for each object that has left the set.
 func (c *Client) Apply(ctx context.Context, manifests []Manifest, opts ApplyOptions) ([]Result, error) {
 	if opts.FieldManager == "" {
 		return nil, errors.New("apply manifests: ApplyOptions.FieldManager is empty; name the program that is to own the fields")
@@ -54,132 +56,141 @@ func (c *Client) Apply(ctx context.Context, manifests []Manifest, opts ApplyOpti
 	if err != nil {
 		return nil, err
 	}
-	a := applier{Client: c, opts: opts, fresh: map[identity]Outcome{}}
-	crew := crew{size: opts.Concurrency, progress: opts.Progress}
-	for _, stage := range inStages(results) {
-		a.before = c.survey(ctx, stage, opts.Concurrency)
-		err := crew.run(ctx, stage, func(r *Result) error { return a.apply(ctx, r) })
-		a.noteFoundations(stage)
-		if err != nil {
-			return results, err
-		}
+	a := &applier{
+		Client: c, opts: opts, foundations: map[identity]*Result{},
+		workers: &workers{limit: opts.Concurrency, progress: opts.Progress},
 	}
-	return results, nil
+	if opts.Prune.Set == "" {
+		return results, a.applyAll(ctx, results)
+	}
+	if len(results) == 0 {
+		return nil, fmt.Errorf("%w, and all of the set %q would be pruned", ErrNoObjects, opts.Prune.Set)
+	}
+	if a.set, err = c.openSet(ctx, opts.Prune.Set, opts.Namespace); err == nil {
+		err = a.set.admit(results)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("use the set %q: %w", opts.Prune.Set, err)
+	}
+	if err := a.announceSet(ctx, results); err != nil {
+		return results, err
+	}
+	if err := a.applyAll(ctx, results); err != nil {
+		return results, err
+	}
+	pruned, err := a.prune(ctx, results)
+	return append(results, pruned...), err
 }
 
-// settleTime is how long a server may take to catch up with a new namespace or CRD.
-const settleTime = 5 * time.Second
+const (
+	// settleTime is how long a server's caches may take to catch up with a new object.
+	settleTime = 5 * time.Second
+	// injectionTime is how long a CRD's objects wait for its CA to be injected.
+	injectionTime = time.Minute
+)
 
 // applier holds the state of one Apply, which changes only between stages.
 type applier struct {
 	*Client
-	opts    ApplyOptions
-	before  survey
-	fresh   map[identity]Outcome // the namespaces and CRDs that this Apply has written
-	settled time.Time
+	opts        ApplyOptions
+	workers     *workers
+	set         *applySet // nil without pruning
+	before      survey
+	foundations map[identity]*Result // the namespaces and CRDs that have been applied
+	settled     time.Time
 }
 
-func (a *applier) noteFoundations(stage []*Result) {
-	for _, r := range stage {
-		id := identityOf(r.Manifest.Object)
-		if stageOf(id.kind) != foundations || r.Outcome != Created && r.Outcome != Changed {
-			continue
+// announceSet records the members before they are applied. Only the namespace
+// that the record is kept in comes earlier.
+func (a *applier) announceSet(ctx context.Context, results []Result) error {
+	home := identity{kind: namespaceKind, name: a.set.parent.namespace}
+	if i := slices.IndexFunc(results, func(r Result) bool { return identityOf(r.Manifest.Object) == home }); i >= 0 {
+		if err := a.applyStage(ctx, []*Result{&results[i]}); err != nil {
+			return err
 		}
-		a.fresh[id], a.settled = r.Outcome, time.Now().Add(settleTime)
-		if id.kind == crdKind {
-			a.discovery.Invalidate()
+		if results[i].Outcome == Created {
+			a.set.version = "" // any parent has gone with the old namespace
 		}
 	}
+	return a.saveSet(ctx)
 }
 
-// foundationsOf says what this Apply did to an object's namespace and CRD.
-func (a *applier) foundationsOf(r *Result) (namespace, crd Outcome) {
-	return a.fresh[identity{kind: namespaceKind, name: r.Manifest.Object.GetNamespace()}],
-		a.fresh[identity{kind: crdKind, name: r.Resource.GroupResource().String()}]
-}
-
-func (a *applier) apply(ctx context.Context, r *Result) error {
-	namespace, crd := a.foundationsOf(r)
-	if a.opts.DryRun && (namespace == Created || crd == Created) {
-		r.Outcome = Created // the server cannot check it
+func (a *applier) saveSet(ctx context.Context) error {
+	if a.opts.DryRun {
 		return nil
 	}
-	id, client := identityOf(r.Manifest.Object), a.clientFor(r)
-	before, err := a.before.get(ctx, client, id)
-	if err != nil {
-		return err
-	}
-	isFoundation := stageOf(id.kind) == foundations && !a.opts.DryRun
-	if isFoundation && before != nil && before.GetDeletionTimestamp() != nil {
-		// It would take no new objects, and then vanish.
-		if err := client.WaitGone(ctx, id.name, before.GetUID()); err != nil {
+	return a.set.save(ctx)
+}
+
+// applyAll applies what has not had its turn. The objects of a CRD that lacks its
+// CA come after all others, since one of those may be what injects it.
+func (a *applier) applyAll(ctx context.Context, results []Result) error {
+	var last, crds []*Result
+	for _, stage := range inStages(results) {
+		var due []*Result
+		for _, r := range stage {
+			switch _, crd := a.foundationsOf(r); {
+			case r.Outcome != Skipped:
+			case !crd.stored || !subjectOf(crd.Live).lacksCABundle():
+				due = append(due, r)
+			case slices.Contains(crds, crd):
+				last = append(last, r)
+			default:
+				last, crds = append(last, r), append(crds, crd)
+			}
+		}
+		if err := a.applyStage(ctx, due); err != nil {
 			return err
 		}
 	}
-	if r.Live, err = a.send(ctx, client, r); err != nil {
-		return err
+	if len(last) == 0 {
+		return nil
 	}
-	r.Outcome, r.stored = compare(before, r.Live), !a.opts.DryRun
-	if isFoundation {
-		return a.awaitReady(ctx, r, false, func(Readiness) {})
-	}
-	return nil
-}
-
-func (a *applier) send(ctx context.Context, client ResourceClient, r *Result) (*unstructured.Unstructured, error) {
-	opts := rest.ApplyOptions{
-		FieldManager: a.opts.FieldManager, Force: a.opts.Force, DryRun: dryRun(a.opts.DryRun), FieldValidation: metav1.FieldValidationStrict,
-	}
-	// A file is meant to be applied whole, even if it was saved from a server.
-	obj := withOwnMetadata(r.Manifest.Object)
-	obj.SetCreationTimestamp(metav1.Time{})
-	pause := backoff.Backoff{First: 20 * time.Millisecond, Max: time.Second}
-	for {
-		live, err := client.Apply(ctx, obj, opts)
-		if err == nil || !a.tooEarly(r, err) || pause.Wait(ctx) != nil {
-			return live, err
+	injection, cancel := context.WithTimeout(ctx, injectionTime)
+	defer cancel()
+	for _, crd := range crds {
+		// If the time passes, each object's own error says what it lacks.
+		if err := a.awaitCRD(injection, crd, nil); ctx.Err() != nil {
+			return errors.Join(crd.Manifest.blame(err), context.Cause(ctx))
 		}
 	}
+	a.discovery.Invalidate()
+	a.settled = time.Now().Add(settleTime)
+	return a.applyStage(ctx, last)
 }
 
-// tooEarly reports whether a refusal may come from a server that has yet to load
-// a CRD or its new schema, or to give a new namespace its service account.
-func (a *applier) tooEarly(r *Result, err error) bool {
-	switch namespace, crd := a.foundationsOf(r); {
-	case a.opts.DryRun || time.Now().After(a.settled) || errors.Is(err, rest.ErrOutcomeUnknown):
-		return false
-	case apierrors.IsNotFound(err):
-		return namespace == Created || crd != ""
-	case apierrors.IsForbidden(err):
-		return namespace == Created && r.Resource.Kind == "Pod"
-	default:
-		return crd == Changed && !apierrors.IsConflict(err)
-	}
-}
-
-func dryRun(on bool) []string {
-	if on {
-		return []string{metav1.DryRunAll}
-	}
-	return nil
-}
-
-// compare goes by content. The resourceVersion does not move in a dry run, and
-// does move when a controller writes the status.
-func compare(before, after *unstructured.Unstructured) Outcome {
-	if before == nil || before.GetUID() != after.GetUID() {
-		return Created
-	}
-	content := func(obj *unstructured.Unstructured) map[string]any {
-		members := withOwnMetadata(obj).Object
-		delete(members, "status")
-		for _, name := range []string{"resourceVersion", "managedFields", "selfLink"} {
-			unstructured.RemoveNestedField(members, "metadata", name)
+func (a *applier) applyStage(ctx context.Context, stage []*Result) error {
+	a.before = a.survey(ctx, stage, a.opts.Concurrency)
+	err := a.workers.run(ctx, stage, func(r *Result) error { return a.apply(ctx, r) })
+	for _, r := range stage {
+		id, written := identityOf(r.Manifest.Object), r.Outcome == Created || r.Outcome == Changed
+		place := stageOf(r.Manifest.Object)
+		if place == foundations {
+			a.foundations[id] = r
 		}
-		return members
+		if written && place <= policies {
+			a.settled = time.Now().Add(settleTime)
+		}
+		if written && id.kind == crdKind {
+			a.discovery.Invalidate()
+		}
 	}
-	if reflect.DeepEqual(content(before), content(after)) {
-		return Unchanged
+	return err
+}
+
+// foundationsOf returns what this Apply did to an object's namespace and CRD, or empty results.
+func (a *applier) foundationsOf(r *Result) (namespace, crd *Result) {
+	return cmp.Or(a.foundations[identity{kind: namespaceKind, name: r.Manifest.Object.GetNamespace()}], &Result{}),
+		cmp.Or(a.foundations[identity{kind: crdKind, name: r.Resource.GroupResource().String()}], &Result{})
+}
+
+// awaitCRD waits until a CRD is established, or enough is, and keeps its result's Live current.
+func (a *applier) awaitCRD(ctx context.Context, r *Result, enough func(*unstructured.Unstructured) bool) error {
+	if ReadinessOf(r.Live).Ready {
+		return nil
 	}
-	return Changed
+	w := &waiter{judge: &judge{client: a.Client}, result: r, progress: func(Readiness) {}, enough: enough}
+	err := w.wait(ctx)
+	r.Live = cmp.Or(w.seen, r.Live)
+	return err
 }

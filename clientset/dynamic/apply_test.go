@@ -56,6 +56,9 @@ spec:
 	settings = `
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: NS}, data: {mode: fast}}`
+	claim = `
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: NS}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
 	namespace = `
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: NS}}`
@@ -118,18 +121,18 @@ func TestManifestsAreAppliedInASafeOrderAndReported(t *testing.T) {
 
 func TestManyObjectsOfAKindAreReportedOneByOne(t *testing.T) {
 	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
-	configMaps := func(from, to int, mode string) (text string) {
+	numbered := func(from, to int, mode string) (text string) {
 		for i := from; i < to; i++ {
 			text += strings.NewReplacer("settings", fmt.Sprintf("c%02d", i), "fast", mode).Replace(settings)
 		}
 		return text
 	}
-	mustApply(t, dyn, ns, configMaps(0, 4, "fast"), asTester)
-	require.Equal(t, "unchanged unchanged changed changed created", outcomes(mustApply(t, dyn, ns, configMaps(0, 2, "fast")+configMaps(2, 5, "slow"), asTester)))
+	mustApply(t, dyn, ns, numbered(0, 4, "fast"), asTester)
+	require.Equal(t, "unchanged unchanged changed changed created", outcomes(mustApply(t, dyn, ns, numbered(0, 2, "fast")+numbered(2, 5, "slow"), asTester)))
 
 	// These lie beyond the page that is listed.
-	mustApply(t, dyn, ns, configMaps(5, 30, "fast"), asTester)
-	require.Equal(t, "unchanged unchanged changed created", outcomes(mustApply(t, dyn, ns, configMaps(27, 29, "fast")+configMaps(29, 31, "slow"), asTester)))
+	mustApply(t, dyn, ns, numbered(5, 30, "fast"), asTester)
+	require.Equal(t, "unchanged unchanged changed created", outcomes(mustApply(t, dyn, ns, numbered(27, 29, "fast")+numbered(29, 31, "slow"), asTester)))
 }
 
 func TestTheNamespaceOptionFillsInAndManifestsStayAsTheyWere(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
@@ -31,25 +32,37 @@ func (c *Client) Delete(ctx context.Context, manifests []Manifest, opts DeleteOp
 	if err != nil {
 		return nil, err
 	}
-	crew := crew{size: opts.Concurrency, progress: opts.Progress}
+	workers := &workers{limit: opts.Concurrency, progress: opts.Progress}
 	for _, stage := range slices.Backward(inStages(results)) {
-		if err := crew.run(ctx, stage, func(r *Result) error { return c.delete(ctx, r, opts) }); err != nil {
+		if err := workers.run(ctx, stage, func(r *Result) error { return c.deleteIf(ctx, r, opts, nil) }); err != nil {
 			return results, err
 		}
 	}
 	return results, nil
 }
 
-func (c *Client) delete(ctx context.Context, r *Result, opts DeleteOptions) (err error) {
+// deleteIf deletes an object. With reasonToKeep it deletes only a state for which
+// that has returned "", and a change in between is a conflict.
+func (c *Client) deleteIf(ctx context.Context, r *Result, opts DeleteOptions, reasonToKeep func(*unstructured.Unstructured) string) (err error) {
 	if r.Resource.Plural == "" {
 		r.Outcome = Absent
 		return nil
 	}
 	id, client := identityOf(r.Manifest.Object), c.clientFor(r)
-	if r.Live, err = client.Get(ctx, id.name, rest.GetOptions{}); err == nil {
-		err = client.Delete(ctx, id.name, rest.DeleteOptions{
-			DryRun: dryRun(opts.DryRun), PropagationPolicy: new(metav1.DeletePropagationBackground),
-		})
+	request := rest.DeleteOptions{DryRun: dryRun(opts.DryRun), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	r.Live, err = client.Get(ctx, id.name, rest.GetOptions{})
+	r.Before = r.Live
+	if err == nil && reasonToKeep != nil {
+		r.Note = reasonToKeep(r.Live)
+		if r.Note != "" {
+			r.Outcome = Kept
+			return nil
+		}
+		request.Preconditions = &metav1.Preconditions{UID: new(r.Live.GetUID()), ResourceVersion: new(r.Live.GetResourceVersion())}
+	}
+	// A second delete of a namespace is a conflict, and of anything else changes nothing.
+	if err == nil && r.Live.GetDeletionTimestamp() == nil {
+		err = client.Delete(ctx, id.name, request)
 	}
 	switch {
 	case failure.NotFound(err):

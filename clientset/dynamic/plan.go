@@ -34,6 +34,18 @@ func identityOf(obj *unstructured.Unstructured) identity {
 	return identity{obj.GroupVersionKind().GroupKind(), obj.GetNamespace(), obj.GetName()}
 }
 
+// String is the member's key in a set's parent, such as "Deployment.apps/shop/web".
+func (id identity) String() string { return id.kind.String() + "/" + id.namespace + "/" + id.name }
+
+// stub returns an object that has nothing but this identity.
+func (id identity) stub(version string) *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(id.kind.WithVersion(version))
+	obj.SetNamespace(id.namespace)
+	obj.SetName(id.name)
+	return obj
+}
+
 // plan returns a Skipped result for each distinct object, in its namespace, or
 // all that is wrong with the manifests. It writes nothing. Vet may accept that
 // the server has no version of a kind, and the Resource then stays empty.
@@ -160,14 +172,4 @@ func definedBy(crd *unstructured.Unstructured) (resources []typed.Resource) {
 		}
 	}
 	return resources
-}
-
-// at returns the value at a path, or zero if there is none of that type.
-func at[T any](value any, path ...string) T {
-	for _, name := range path {
-		members, _ := value.(map[string]any)
-		value = members[name]
-	}
-	typed, _ := value.(T)
-	return typed
 }

@@ -3,183 +3,167 @@ package dynamic
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 )
 
 // Readiness is how far an object is from doing its job.
 type Readiness struct {
+	// Ready means that there is nothing to wait for.
 	Ready bool
 	// Failed means that waiting will not help.
 	Failed bool
-	// Detail is for people, as in "1 of 3 replicas are updated".
+	// NotJudged comes with Ready when no rule could tell how the object is doing.
+	NotJudged bool
+	// Detail is for people, as in "1 of 3 pods are updated".
 	Detail string
 }
 
+// ReadinessOf judges an object by its status. A built-in kind has the rule of its
+// controller: a workload is ready when its rollout is over, a Job when it is
+// complete. A custom kind is read by convention: Ready=True decides, and without it
+// the other conditions and the phase must report no trouble and no unfinished work.
+// A status that describes an older generation does not count.
+//
+// It sees the object alone. [Client.WaitReady] also asks whether a status is yet
+// to come, and whether a failure is left over from an earlier change.
+func ReadinessOf(obj *unstructured.Unstructured) Readiness {
+	s := subjectOf(obj)
+	// A Job with a TTL starts to go as soon as it ends, and its end still counts.
+	if obj.GetDeletionTimestamp() != nil && !s.isFinishedJob() {
+		return waiting("it is being deleted")
+	}
+	switch rule := builtInRules[s.kind]; {
+	case s.outdated(s.status) && !writesNoStatus(obj):
+		return unobserved()
+	case rule != nil:
+		return rule(s)
+	case apigroup.BuiltIn(obj.GroupVersionKind().Group):
+		return s.otherBuiltIn()
+	}
+	return s.custom()
+}
+
 func ready() Readiness { return Readiness{Ready: true, Detail: "ready"} }
+
+func notJudged(why string) Readiness {
+	return Readiness{Ready: true, NotJudged: true, Detail: "not judged: " + why}
+}
 
 func waiting(format string, args ...any) Readiness {
 	return Readiness{Detail: fmt.Sprintf(format, args...)}
 }
 
-// ReadinessOf judges an object by its status. A workload is ready when its
-// rollout is over, a Job when it is complete or suspended, a CRD when it is
-// established, and any other object unless it has a Ready condition that is not
-// true. A status that describes an older generation does not count.
-func ReadinessOf(obj *unstructured.Unstructured) Readiness {
-	s := state{at[map[string]any](obj.Object, "spec"), at[map[string]any](obj.Object, "status"), obj.GetGeneration()}
-	switch {
-	case obj.GetDeletionTimestamp() != nil:
-		return waiting("it is being deleted")
-	case s.outdated(s.status):
-		return unobserved()
-	}
-	switch identityOf(obj).kind.String() {
-	case "Deployment.apps":
-		return s.deployment()
-	case "StatefulSet.apps":
-		return s.statefulSet()
-	case "DaemonSet.apps":
-		return s.daemonSet()
-	case "ReplicaSet.apps", "ReplicationController":
-		return s.rollout(s.replicas(), tally{"availableReplicas", "available"})
-	case "Job.batch":
-		return s.job()
-	case "Pod":
-		return s.pod()
-	case crdKind.String():
-		if s.is("NamesAccepted", "False") {
-			return s.failure("NamesAccepted")
-		}
-		return s.await("Established")
-	case "APIService.apiregistration.k8s.io":
-		return s.await("Available")
-	}
-	if s.condition("Ready") == nil {
-		return ready()
-	}
-	return s.await("Ready")
-}
+func failed(detail string) Readiness { return Readiness{Failed: true, Detail: detail} }
 
 func unobserved() Readiness { return waiting("its controller has not seen the latest change") }
 
-// state is the parts of an object that readiness depends on.
-type state struct {
-	spec, status map[string]any
-	generation   int64
+// A subject is the parts of an object that readiness depends on.
+type subject struct {
+	kind                   string // with its group, as in "Deployment.apps"
+	metadata, spec, status map[string]any
+	generation             int64
+}
+
+func subjectOf(obj *unstructured.Unstructured) subject {
+	part := func(name string) map[string]any { return at[map[string]any](obj.Object, name) }
+	return subject{kindOf(obj), part("metadata"), part("spec"), part("status"), obj.GetGeneration()}
+}
+
+// observedGeneration returns the generation that a status or a condition describes.
+func observedGeneration(part map[string]any) (generation int64, stated bool) {
+	if text, isText := part["observedGeneration"].(string); isText {
+		generation, err := strconv.ParseInt(text, 10, 64) // some controllers put a hash here
+		return generation, err == nil
+	}
+	return integer(part["observedGeneration"])
+}
+
+// integer also accepts the float64 that encoding/json makes of a number.
+func integer(value any) (int64, bool) {
+	switch n := value.(type) {
+	case int64:
+		return n, true
+	case int:
+		return int64(n), true
+	case float64:
+		return int64(n), true
+	}
+	return 0, false
 }
 
 // outdated reports whether a status or a condition describes an older generation.
-func (s state) outdated(part map[string]any) bool {
-	observed, stated := part["observedGeneration"].(int64)
+func (s subject) outdated(part map[string]any) bool {
+	observed, stated := observedGeneration(part)
 	return stated && observed < s.generation
 }
 
-func (s state) count(name string) int64 { return at[int64](s.status, name) }
-
-func (s state) replicas() int64 {
-	if replicas, stated := s.spec["replicas"].(int64); stated {
-		return replicas
-	}
-	return 1
+func (s subject) count(name string) int64 {
+	n, _ := integer(s.status[name])
+	return n
 }
 
-func (s state) condition(name string) map[string]any {
-	for _, condition := range at[[]any](s.status, "conditions") {
-		if at[string](condition, "type") == name {
-			return at[map[string]any](condition)
+func (s subject) condition(name string) condition { return conditionsOf(s.status).find(name) }
+
+// await is ready once a condition is true.
+func (s subject) await(name string) Readiness {
+	switch c := s.condition(name); {
+	case c == nil:
+		return waiting("%s is not reported", name)
+	case s.outdated(c):
+		return unobserved()
+	case c.isTrue():
+		return ready()
+	default:
+		return Readiness{Detail: c.String()}
+	}
+}
+
+// A condition is one entry of status.conditions. Nil stands for an absent one.
+type condition map[string]any
+
+func (c condition) name() string   { return at[string](c["type"]) }
+func (c condition) reason() string { return at[string](c["reason"]) }
+func (c condition) isTrue() bool   { return strings.EqualFold(c.status(), "True") }
+func (c condition) isFalse() bool  { return strings.EqualFold(c.status(), "False") }
+
+func (c condition) status() string {
+	if b, isBool := c["status"].(bool); isBool {
+		return strconv.FormatBool(b)
+	}
+	return at[string](c["status"])
+}
+
+func (c condition) String() string {
+	why := cmp.Or(at[string](c["message"]), c.reason())
+	return strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", c.name(), cmp.Or(c.status(), "reported"), why), ": ")
+}
+
+type conditions []condition
+
+// conditionsOf returns the conditions of a status, or of an entry in one. Of a
+// type that is repeated, as in a history, it keeps the last.
+func conditionsOf(part any) (all conditions) {
+	seen := map[string]bool{}
+	for _, entry := range slices.Backward(at[[]any](part, "conditions")) {
+		if c := condition(at[map[string]any](entry)); c.name() != "" && !seen[c.name()] {
+			seen[c.name()], all = true, append(all, c)
+		}
+	}
+	slices.Reverse(all)
+	return all
+}
+
+func (all conditions) find(name string) condition {
+	for _, c := range all {
+		if c.name() == name {
+			return c
 		}
 	}
 	return nil
-}
-
-func (s state) is(name, status string) bool { return at[string](s.condition(name), "status") == status }
-
-func (s state) describe(name string) string {
-	c := s.condition(name)
-	why := cmp.Or(at[string](c, "message"), at[string](c, "reason"))
-	return strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", name, cmp.Or(at[string](c, "status"), "not reported"), why), ": ")
-}
-
-func (s state) failure(name string) Readiness {
-	return Readiness{Failed: true, Detail: s.describe(name)}
-}
-
-func (s state) await(name string) Readiness {
-	switch {
-	case s.outdated(s.condition(name)):
-		return unobserved()
-	case s.is(name, "True"):
-		return ready()
-	}
-	return Readiness{Detail: s.describe(name)}
-}
-
-// tally is a count of pods in a status, and the word for them.
-type tally struct{ field, word string }
-
-// rollout is ready once each tally has reached the wanted number, and no more
-// pods than that are left.
-func (s state) rollout(wanted int64, tallies ...tally) Readiness {
-	if s.count("observedGeneration") == 0 {
-		return unobserved()
-	}
-	for _, t := range tallies {
-		if n := s.count(t.field); n < wanted {
-			return waiting("%d of %d pods are %s", n, wanted, t.word)
-		}
-	}
-	if surplus := s.count("replicas") - wanted; surplus > 0 {
-		return waiting("%d old pods are left", surplus)
-	}
-	return ready()
-}
-
-func (s state) deployment() Readiness {
-	if at[string](s.condition("Progressing"), "reason") == "ProgressDeadlineExceeded" {
-		return s.failure("Progressing")
-	}
-	return s.rollout(s.replicas(), tally{"updatedReplicas", "updated"}, tally{"availableReplicas", "available"})
-}
-
-// updatesItself is false where pods change only when someone deletes them.
-func (s state) updatesItself() bool {
-	return at[string](s.spec, "updateStrategy", "type") != "OnDelete"
-}
-
-func (s state) statefulSet() Readiness {
-	due := s.replicas() - at[int64](s.spec, "updateStrategy", "rollingUpdate", "partition")
-	if updated := s.count("updatedReplicas"); s.updatesItself() && updated < due {
-		return waiting("%d of %d pods are updated", updated, due)
-	}
-	return s.rollout(s.replicas(), tally{"readyReplicas", "ready"})
-}
-
-func (s state) daemonSet() Readiness {
-	tallies := []tally{{"updatedNumberScheduled", "updated"}, {"numberAvailable", "available"}}
-	if !s.updatesItself() {
-		tallies = tallies[1:]
-	}
-	return s.rollout(s.count("desiredNumberScheduled"), tallies...)
-}
-
-func (s state) job() Readiness {
-	switch {
-	case s.is("Failed", "True"):
-		return s.failure("Failed")
-	case s.is("Complete", "True") || at[bool](s.spec, "suspend"):
-		return ready()
-	}
-	return waiting("%d pods are active, %d have succeeded and %d have failed", s.count("active"), s.count("succeeded"), s.count("failed"))
-}
-
-func (s state) pod() Readiness {
-	switch at[string](s.status, "phase") {
-	case "Succeeded":
-		return ready()
-	case "Failed":
-		return Readiness{Failed: true, Detail: cmp.Or(at[string](s.status, "message"), "its phase is Failed")}
-	}
-	return s.await("Ready")
 }

@@ -2,6 +2,8 @@ package dynamic_test
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,6 +38,17 @@ func TestReadinessFollowsEachKindsStatus(t *testing.T) {
 		{"v1", "ConfigMap", "", "", "ready"},
 		{"apiregistration.k8s.io/v1", "APIService", "", "", "Available is not reported"},
 		{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "", `conditions: [{type: NamesAccepted, status: "False"}]`, "failed: NamesAccepted is False"},
+		{"apps/v1", "Deployment", "paused: true", seen, "failed: it is paused, and will not roll out until it is resumed; 0 of 1 pods are updated"},
+		{"apps/v1", "Deployment", "paused: true, replicas: 2", seen + "replicas: 1, updatedReplicas: 1", "1 of 2 pods are updated"},
+		{"apps/v1", "StatefulSet", "minReadySeconds: 5", seen + "readyReplicas: 1, updatedReplicas: 1", "0 of 1 pods are available"},
+		{"apps/v1", "StatefulSet", "", seen + "readyReplicas: 1, updatedReplicas: 1, currentRevision: a, updateRevision: b", "revision b is not the current one yet"},
+		{"apps/v1", "ReplicaSet", "", seen + `conditions: [{type: ReplicaFailure, status: "True", message: quota}]`, "0 of 1 pods are available; ReplicaFailure is True: quota"},
+		{"batch/v1", "Job", "", `conditions: [{type: FailureTarget, status: "True"}]`, "failed: FailureTarget is True"},
+		{"v1", "PersistentVolumeClaim", "", "phase: Lost", "failed: it has lost its volume"},
+		{"v1", "PersistentVolumeClaim", "", "phase: Pending", "it is not bound to a volume"},
+		{"v1", "PersistentVolume", "", "phase: Released", "its phase is Released"},
+		{"v1", "Service", "type: LoadBalancer", "", "not judged: it has no load balancer yet"},
+		{"policy/v1", "PodDisruptionBudget", "", seen + `conditions: [{type: DisruptionAllowed, status: "False"}]`, "ready"},
 		{"example.com/v1", "Job", "", "", "ready"},
 		{"example.com/v1", "Site", "", `conditions: [{type: Ready, status: "True", observedGeneration: 1}]`, unobserved},
 	} {
@@ -45,6 +58,69 @@ func TestReadinessFollowsEachKindsStatus(t *testing.T) {
 			state.Detail = "failed: " + state.Detail
 		}
 		assert.Equal(t, c.want, state.Detail, text)
-		assert.Equal(t, c.want == "ready", state.Ready, text)
+		assert.Equal(t, c.want == "ready" || state.NotJudged, state.Ready, text)
 	}
+}
+
+func TestCustomKindsAreReadByConvention(t *testing.T) {
+	// Conditions are written as Type=Status/Reason@generation.
+	expand := func(status string) string {
+		return regexp.MustCompile(`([\w./]+)=(\w*)(?:/(\w+))?(?:@(\d))?`).ReplaceAllString(status, `{type: "$1", status: "$2", reason: "$3", observedGeneration: 0$4}`)
+	}
+	for want, statuses := range map[string][]string{
+		"ready": {
+			"conditions: [Ready=True@2, Degraded=True, Synced=False, Stalled=True], phase: Pending",
+			"conditions: [Ready=False, Ready=True]",
+			"conditions: [Available=True, Progressing=True/NewReplicaSetAvailable], observedGeneration: c4555",
+			"conditions: [Available=True, Progressing=False, Degraded=False, Upgradeable=False, UpdateAvailable=False]",
+			"conditions: [AllReplicasReady=True, NoWarnings=False, BackupReady=False/NotConfigured]",
+			"conditions: [Initialized=True@1, Synced=True@2]",
+			"conditions: [ErrorOccurred=False, OrphanedResourceWarning=]",
+			"conditions: [initializing=True, ready=True], state: ready",
+			"conditions: [Accepted=True, Programmed=True], listeners: [{conditions: [Conflicted=False, ResolvedRefs=True]}]",
+			"parents: [{conditions: [Accepted=False@1]}, {conditions: [Accepted=True@2]}]",
+			"phase: Running", "phase: Cluster in healthy state", "status: HEALTHY", "health: {status: Healthy}", "ready: true",
+			"phase: Ready, lastBackupStatus: Failed", "ClusterStatus: Running", "readyReplicas: 3",
+		},
+		"waiting": {
+			"conditions: [Available=False]", "conditions: [Installed=True, Healthy=False]", "conditions: [Ready=Unknown, Available=True]",
+			"conditions: [Reconciling=True]", "conditions: [Stalled=True@1]", "conditions: [Available=True, Degraded=True]",
+			"conditions: [NotReady=True]", "conditions: [ComparisonError=]", "conditions: [example.com/InstallPlanPending=True]",
+			"conditions: [Available=True, Progressing=True/ReplicaSetUpdated]",
+			"conditions: [Available=True, Progressing=False/ProgressDeadlineExceeded]",
+			"conditions: [ACK.ResourceSynced=False]", "conditions: [Synced=True@1]", "conditions: [Accepted=True@2, Programmed=True@1]",
+			"conditions: [Accepted=False/InvalidParameters]", "conditions: [Accepted=True], listeners: [{conditions: [ResolvedRefs=False]}]",
+			"parents: [{conditions: [Accepted=True]}, {conditions: [Accepted=False]}]", "ancestors: [{conditions: [Accepted=True@1]}]",
+			"phase: Pending", "phase: Failed", "state: NOT_READY", "phase: InProgress", "phase: Ready, health: red",
+			"applicationState: {state: SUBMISSION_FAILED}", "readyToUse: false", "error: {message: no space}", "readyReplicas: 2",
+			`phase: Ready, observedGeneration: "1"`, "conditions: [Available=True], phase: Upgrading",
+		},
+		"failed":     {"conditions: [Ready=False, Stalled=True]", "phase: Failed, observedGeneration: 2"},
+		"not judged": {"nodes: [a]", "phase: Gibbous", "conditions: [RemediationAllowed=True]", "status: no errors were found", "conditions: 3, phase: [1]"},
+	} {
+		for _, status := range statuses {
+			text := "{apiVersion: example.com/v1, kind: Site, metadata: {generation: 2}, spec: {replicas: 3}, status: {" + expand(status) + "}}"
+			text = strings.ReplaceAll(text, ", observedGeneration: 0}", "}")
+			state := dynamic.ReadinessOf(manifests(t, "", text)[0].Object)
+			assert.Equal(t, want, verdict(state), "%s: %s", status, state.Detail)
+		}
+	}
+}
+
+func TestARouteWaitsForEachOfItsGateways(t *testing.T) {
+	const route = `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, spec: {parentRefs: [{name: a}, {name: b}]},
+		status: {parents: [{parentRef: {name: a}, conditions: [{type: Accepted, status: "True"}]}]}}`
+	assert.Equal(t, "parent b has not reported on it", dynamic.ReadinessOf(manifests(t, "", route)[0].Object).Detail)
+}
+
+func verdict(state dynamic.Readiness) string {
+	switch {
+	case state.Failed:
+		return "failed"
+	case state.NotJudged && state.Ready:
+		return "not judged"
+	case state.Ready:
+		return "ready"
+	}
+	return "waiting"
 }

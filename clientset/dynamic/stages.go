@@ -7,7 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
@@ -21,12 +22,15 @@ const (
 	foundations stage = iota
 	policies          // which hold only for what comes after them
 	inputs            // which a pod needs when it starts
+	orphans           // saved pods and revisions, which must be there before their controllers make others
+	replicaSets       // saved ones, which adopt those pods and are adopted in turn
 	workloads         // and other built-in kinds
 	customKinds
 	hooks // whose servers are not up yet, and would block the rest
 )
 
-func stageOf(kind schema.GroupKind) stage {
+func stageOf(obj *unstructured.Unstructured) stage {
+	kind, labels := obj.GroupVersionKind().GroupKind(), at[map[string]any](obj.Object, "metadata", "labels")
 	if !apigroup.BuiltIn(kind.Group) {
 		return customKinds
 	}
@@ -34,10 +38,18 @@ func stageOf(kind schema.GroupKind) stage {
 	case namespaceKind.Kind, crdKind.Kind:
 		return foundations
 	case "ResourceQuota", "LimitRange", "NetworkPolicy", "PodDisruptionBudget", "PodSecurityPolicy", "ServiceAccount", "Role", "ClusterRole",
-		"PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "PersistentVolume":
+		"PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "VolumeAttributesClass", "PersistentVolume":
 		return policies
 	case "ConfigMap", "Secret", "RoleBinding", "ClusterRoleBinding", "PersistentVolumeClaim", "Service":
 		return inputs
+	case "Pod", "ControllerRevision":
+		if labels[templateHashLabel] != nil || labels["controller-revision-hash"] != nil || labels["controller.kubernetes.io/hash"] != nil {
+			return orphans
+		}
+	case "ReplicaSet":
+		if labels[templateHashLabel] != nil {
+			return replicaSets
+		}
 	}
 	if kind.Group == "admissionregistration.k8s.io" || kind.Group == "apiregistration.k8s.io" {
 		return hooks
@@ -49,15 +61,15 @@ func stageOf(kind schema.GroupKind) stage {
 func inStages(results []Result) [][]*Result {
 	stages := make([][]*Result, hooks+1)
 	for i := range results {
-		s := stageOf(identityOf(results[i].Manifest.Object).kind)
+		s := stageOf(results[i].Manifest.Object)
 		stages[s] = append(stages[s], &results[i])
 	}
 	return slices.DeleteFunc(stages, func(s []*Result) bool { return len(s) == 0 })
 }
 
-// crew works on the objects of a stage.
-type crew struct {
-	size     int
+// workers do the objects of a stage side by side.
+type workers struct {
+	limit    int
 	progress func(Result)
 	mu       sync.Mutex // held during progress
 }
@@ -66,24 +78,23 @@ const defaultConcurrency = 16
 
 // each calls work for every item, some at a time, until ctx ends.
 func each[T any](ctx context.Context, limit int, items []T, work func(T)) {
-	var running sync.WaitGroup
-	slots := make(chan struct{}, cmp.Or(max(limit, 0), defaultConcurrency))
+	var running errgroup.Group
+	running.SetLimit(cmp.Or(max(limit, 0), defaultConcurrency))
 	for _, item := range items {
-		if slots <- struct{}{}; ctx.Err() != nil {
-			break
-		}
-		running.Go(func() {
-			work(item)
-			<-slots
+		running.Go(func() error {
+			if ctx.Err() == nil {
+				work(item)
+			}
+			return nil
 		})
 	}
-	running.Wait()
+	_ = running.Wait() // each item keeps its own error
 }
 
 // run does a stage and returns its failures. Work sets the outcome of a write
 // that succeeds.
-func (c *crew) run(ctx context.Context, stage []*Result, work func(*Result) error) error {
-	each(ctx, c.size, stage, func(r *Result) {
+func (w *workers) run(ctx context.Context, stage []*Result, work func(*Result) error) error {
+	each(ctx, w.limit, stage, func(r *Result) {
 		r.Err = r.Manifest.blame(work(r))
 		switch {
 		case r.Outcome != Skipped:
@@ -92,10 +103,10 @@ func (c *crew) run(ctx context.Context, stage []*Result, work func(*Result) erro
 		default:
 			r.Outcome = Failed
 		}
-		if c.progress != nil {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.progress(*r)
+		if w.progress != nil {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.progress(*r)
 		}
 	})
 	var failures []error

@@ -2,6 +2,7 @@ package dynamic
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -59,7 +60,7 @@ func (s survey) get(ctx context.Context, client ResourceClient, id identity) (*u
 		return obj, nil
 	}
 	obj, err := client.Get(ctx, id.name, rest.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) && !errors.Is(err, rest.ErrNotServed) {
 		return nil, nil
 	}
 	return obj, err

@@ -1,10 +1,15 @@
 package dynamic_test
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
@@ -58,4 +63,82 @@ func TestWaitReadySaysWhyItGaveUp(t *testing.T) {
 	err = dyn.WaitReady(t.Context(), results, dynamic.WaitOptions{})
 	require.ErrorContains(t, err, "ProgressDeadlineExceeded")
 	require.NotContains(t, err.Error(), "gadget")
+}
+
+func TestWaitReadyReadsObjectsThatOthersApplied(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	applied := mustApply(t, dyn, ns, deployment, asTester)[0]
+	named := dynamic.Result{Manifest: manifests(t, ns, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}")[0]}
+	for _, r := range []dynamic.Result{named, {Live: applied.Live}, {Manifest: applied.Manifest, Resource: applied.Resource, Outcome: dynamic.Created}} {
+		require.Equal(t, "waiting", verdict(firstState(t, dyn, r, dynamic.WaitOptions{Namespace: ns})))
+	}
+
+	err := dyn.WaitReady(t.Context(), []dynamic.Result{named}, dynamic.WaitOptions{})
+	require.True(t, apierrors.IsNotFound(err), err)
+	require.ErrorContains(t, dyn.WaitReady(t.Context(), []dynamic.Result{{}}, dynamic.WaitOptions{}), "nil")
+}
+
+// firstState returns what WaitReady makes of an object as it is now.
+func firstState(t *testing.T, dyn *dynamic.Client, r dynamic.Result, opts dynamic.WaitOptions) dynamic.Readiness {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var first *dynamic.Readiness
+	opts.Progress = func(_ dynamic.Manifest, state dynamic.Readiness) {
+		first = cmp.Or(first, &state)
+		cancel()
+	}
+	err := dyn.WaitReady(ctx, []dynamic.Result{r}, opts)
+	if first == nil {
+		require.NoError(t, err)
+		return dynamic.Readiness{Ready: true}
+	}
+	return *first
+}
+
+func TestACRDSaysWhetherAStatusIsToCome(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	const withConditions = "{type: object, properties: {nodes: {type: integer}, conditions: {type: array, items: {type: object}}}}"
+	apply := func(group, status string) dynamic.Result {
+		text := strings.NewReplacer("NS.example.com", ns+group, "{type: object, x-kubernetes-preserve-unknown-fields: true}", status).Replace(gadget + gadgetCRD)
+		return mustApply(t, dyn, ns, text, asTester)[0]
+	}
+	judge := func(r dynamic.Result) string { return verdict(firstState(t, dyn, r, dynamic.WaitOptions{})) }
+
+	require.Equal(t, "not judged", judge(apply(".istio.io", withConditions)))
+	require.Equal(t, "ready", judge(apply(".empty.example.com", "{type: object}")))
+	require.Equal(t, "waiting", judge(apply(".phase.example.com", "{type: object, properties: {phase: {type: string}}}")))
+
+	promised := apply(".example.com", withConditions)
+	setStatus(t, dyn, promised, map[string]any{"nodes": 1})
+	ctx, cancel := context.WithCancel(t.Context())
+	err := dyn.WaitReady(ctx, []dynamic.Result{promised}, dynamic.WaitOptions{Progress: func(dynamic.Manifest, dynamic.Readiness) { cancel() }})
+	require.ErrorContains(t, err, "has not written any conditions")
+	require.ErrorContains(t, err, "WaitOptions.Rules")
+
+	own := dynamic.WaitOptions{Rules: map[schema.GroupKind]dynamic.Rule{
+		promised.Live.GroupVersionKind().GroupKind(): func(obj *unstructured.Unstructured) dynamic.Readiness {
+			return dynamic.Readiness{Ready: obj.Object["status"] != nil}
+		},
+	}}
+	require.NoError(t, dyn.WaitReady(t.Context(), []dynamic.Result{promised}, own))
+}
+
+func TestAFailureFromBeforeAChangeDoesNotEndTheWait(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), unusedName()
+	first := mustApply(t, dyn, ns, gadget+gadgetCRD+namespace, asTester)[0]
+	setStatus(t, dyn, first, map[string]any{"conditions": conditions("Stalled", "True", "TooSmall")})
+	require.Equal(t, "failed", verdict(firstState(t, dyn, first, dynamic.WaitOptions{})))
+
+	mended := mustApply(t, dyn, ns, strings.Replace(gadget, "size: 1", "size: 2", 1), asTester)[0]
+	require.Equal(t, "waiting", verdict(firstState(t, dyn, mended, dynamic.WaitOptions{})))
+}
+
+func TestAClaimThatWaitsForAPodIsNotWaitedFor(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	const class = `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: NS}, provisioner: example.com/disks, volumeBindingMode: WaitForFirstConsumer}`
+	late := mustApply(t, dyn, ns, class+strings.Replace(claim, "spec: {", "spec: {storageClassName: NS, ", 1), asTester)[1]
+	require.Equal(t, "not judged", verdict(firstState(t, dyn, late, dynamic.WaitOptions{})))
+	unbound := mustApply(t, dyn, ns, strings.Replace(claim, "name: data", "name: other", 1), asTester)[0]
+	require.Equal(t, "waiting", verdict(firstState(t, dyn, unbound, dynamic.WaitOptions{})))
 }

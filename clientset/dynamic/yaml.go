@@ -18,9 +18,10 @@ import (
 // WriteYAML writes an object, typed or not, as a YAML document that can be
 // applied to any cluster. It starts with "---", so calls can follow each other.
 //
-// It leaves out what belongs to the stored copy: the status, the metadata that
-// the server sets, owner references, kubectl's last applied configuration, a
-// Service's cluster IPs and a Job's generated selector. It does not change obj.
+// It leaves out what ties the object to the cluster that it came from: the status,
+// the server's metadata, owner references, and for each built-in kind what was
+// filled in, such as a Service's addresses, a volume's binding or a token. It does
+// not change obj. See [MadeByCluster] for objects that are better not saved at all.
 func WriteYAML(w io.Writer, obj typed.Object) error {
 	clean, err := cleanCopy(obj)
 	out := bytes.NewBufferString("---\n")
@@ -62,9 +63,11 @@ func withSafeText(value any) any {
 			return quoted(value)
 		}
 	case []any:
+		items := make([]any, len(value))
 		for i, item := range value {
-			value[i] = withSafeText(item)
+			items[i] = withSafeText(item)
 		}
+		return items
 	case map[string]any:
 		members := make(map[any]any, len(value))
 		for name, member := range value {
@@ -87,35 +90,6 @@ func cleanCopy(obj typed.Object) (*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-
-	metadata, spec := at[map[string]any](clean.Object, "metadata"), at[map[string]any](clean.Object, "spec")
-	remove(clean.Object, "status")
-	remove(metadata, "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-		"deletionGracePeriodSeconds", "managedFields", "ownerReferences", "selfLink")
-	removeWithin(metadata, "annotations", "kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
-	switch kind := identityOf(clean).kind.String(); {
-	case obj.GetUID() == "": // it was never stored, so its author chose the rest
-	case kind == "Service" && spec["clusterIP"] != "None":
-		remove(spec, "clusterIP", "clusterIPs")
-	case kind == "Job.batch" && !at[bool](spec, "manualSelector"):
-		remove(spec, "selector")
-		for _, metadata := range []map[string]any{metadata, at[map[string]any](spec, "template", "metadata")} {
-			removeWithin(metadata, "labels", "controller-uid", "batch.kubernetes.io/controller-uid")
-		}
-	}
+	makePortable(clean)
 	return clean, nil
-}
-
-func remove(members map[string]any, names ...string) {
-	for _, name := range names {
-		delete(members, name)
-	}
-}
-
-// removeWithin removes keys from a member, and the member if that empties it.
-func removeWithin(members map[string]any, name string, keys ...string) {
-	inner := at[map[string]any](members, name)
-	if remove(inner, keys...); len(inner) == 0 {
-		delete(members, name)
-	}
 }

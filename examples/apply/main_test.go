@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,4 +30,21 @@ func TestItAppliesAFolderAndWaitsForTheRollout(t *testing.T) {
 	printed, err = program.Wait()
 	require.NoError(t, err)
 	require.Equal(t, web+": ready\n", printed)
+}
+
+func TestItShowsAndPrunesWhatHasLeftASet(t *testing.T) {
+	namespace, smaller := clustertest.Namespace(t), filepath.Join(t.TempDir(), "settings.yaml")
+	require.NoError(t, os.WriteFile(smaller, []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {new: key}}"), 0o600))
+	apply := func(args ...string) string {
+		printed, err := clustertest.StartProgram(t, run, append([]string{"-namespace", namespace, "-prune", "shop"}, args...)...).Wait()
+		require.NoError(t, err)
+		return printed
+	}
+	apply("-wait=false", "testdata")
+
+	diff := apply("-diff", smaller)
+	require.Contains(t, diff, "\n+  new: key\n")
+	require.Contains(t, diff, "\n-kind: Deployment\n")
+	require.Equal(t, "configmap/settings in "+namespace+": changed\ndeployment.apps/web in "+namespace+": deleted\n", apply(smaller))
+	require.Empty(t, apply("-diff", smaller))
 }

@@ -1,5 +1,9 @@
 // Backup saves a cluster's objects as YAML in a new folder, one file for each
 // resource. The files hold Secrets, so only their owner may read them.
+// To restore them, give the folder to examples/apply.
+//
+// It leaves out what a cluster makes for itself, such as a workload's pods. The
+// backup of a namespace also has the Namespace, and the volumes bound to its claims.
 //
 //	go run ./examples/backup [-namespace shop] [-skip-owned] backup/
 package main
@@ -11,16 +15,19 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"iter"
 	"log"
 	"os"
 	"os/signal"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
 	"github.com/kubeskiff/skiff/clientset/typed"
+	corev1 "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -36,7 +43,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	var load rest.LoadOptions
 	flags := flag.NewFlagSet("backup", flag.ExitOnError)
 	load.AddFlags(flags)
-	skipOwned := flags.Bool("skip-owned", false, "leave out objects that a controller would make again")
+	skipOwned := flags.Bool("skip-owned", false, "also leave out all that has a controller, but for claims and volumes")
 	_ = flags.Parse(args)
 	if flags.NArg() != 1 {
 		return errors.New("name one new folder, after any flags")
@@ -67,10 +74,11 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	defer folder.Close()
 
-	resources := restorable(lists, load.Namespace != "")
+	b := backup{dyn: dyn, folder: folder, namespace: load.Namespace, skipOwned: *skipOwned}
+	resources := b.restorable(lists)
 	for i, r := range resources {
 		file := r.GroupResource().String() + ".yaml"
-		count, err := save(ctx, dyn.Resource(r).Namespace(load.Namespace), folder, file, *skipOwned)
+		count, err := b.save(ctx, r, file)
 		if failures = errors.Join(failures, err); ctx.Err() != nil {
 			break
 		}
@@ -81,14 +89,23 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	return failures
 }
 
+type backup struct {
+	dyn       *dynamic.Client
+	folder    *os.Root
+	namespace string // empty for the whole cluster
+	skipOwned bool
+}
+
 // restorable returns the resources that can be both listed and created, but for Events.
-func restorable(lists []*metav1.APIResourceList, namespacedOnly bool) (resources []typed.Resource) {
+func (b backup) restorable(lists []*metav1.APIResourceList) (resources []typed.Resource) {
 	for _, list := range lists {
 		for _, r := range list.APIResources {
 			kind := schema.FromAPIVersionAndKind(list.GroupVersion, r.Kind)
+			resource := typed.Resource{Group: kind.Group, Version: kind.Version, Kind: r.Kind, Plural: r.Name, Namespaced: r.Namespaced}
 			isEvent := r.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
-			if slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "create") && !isEvent && (r.Namespaced || !namespacedOnly) {
-				resources = append(resources, typed.Resource{Group: kind.Group, Version: kind.Version, Kind: r.Kind, Plural: r.Name, Namespaced: r.Namespaced})
+			inScope := b.namespace == "" || r.Namespaced || resource == corev1.NamespaceResource || resource == corev1.PersistentVolumeResource
+			if slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "create") && !isEvent && inScope {
+				resources = append(resources, resource)
 			}
 		}
 	}
@@ -96,22 +113,24 @@ func restorable(lists []*metav1.APIResourceList, namespacedOnly bool) (resources
 }
 
 // save leaves a file only if it has objects and is complete.
-func save(ctx context.Context, objects dynamic.ResourceClient, folder *os.Root, name string, skipOwned bool) (count int, err error) {
-	file, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func (b backup) save(ctx context.Context, r typed.Resource, name string) (count int, err error) {
+	file, err := b.folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return 0, err
 	}
 	defer func() {
-		if err = errors.Join(err, file.Close()); err != nil || count == 0 {
-			count, err = 0, errors.Join(err, folder.Remove(name))
+		err = errors.Join(err, file.Close())
+		if err != nil || count == 0 {
+			count, err = 0, errors.Join(err, b.folder.Remove(name))
 		}
 	}()
+	holdsData := r == corev1.PersistentVolumeResource || r == corev1.PersistentVolumeClaimResource
 	w := bufio.NewWriter(file)
-	for obj, err := range objects.All(ctx, rest.ListOptions{}) {
+	for obj, err := range b.objects(ctx, r) {
 		if err != nil {
 			return 0, err
 		}
-		if skipOwned && metav1.GetControllerOf(obj) != nil {
+		if dynamic.MadeByCluster(obj) || b.skipOwned && !holdsData && metav1.GetControllerOf(obj) != nil {
 			continue
 		}
 		if err := dynamic.WriteYAML(w, obj); err != nil {
@@ -120,4 +139,30 @@ func save(ctx context.Context, objects dynamic.ResourceClient, folder *os.Root, 
 		count++
 	}
 	return count, w.Flush()
+}
+
+// objects yields those of a resource that belong to the backup.
+func (b backup) objects(ctx context.Context, r typed.Resource) iter.Seq2[*unstructured.Unstructured, error] {
+	client := b.dyn.Resource(r)
+	switch {
+	case b.namespace == "" || r.Namespaced:
+		return client.Namespace(b.namespace).All(ctx, rest.ListOptions{})
+	case r == corev1.NamespaceResource:
+		return func(yield func(*unstructured.Unstructured, error) bool) {
+			yield(client.Get(ctx, b.namespace, rest.GetOptions{}))
+		}
+	}
+	return func(yield func(*unstructured.Unstructured, error) bool) {
+		for claim, err := range b.objects(ctx, corev1.PersistentVolumeClaimResource) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			volume, _, _ := unstructured.NestedString(claim.Object, "spec", "volumeName")
+			phase, _, _ := unstructured.NestedString(claim.Object, "status", "phase")
+			if phase == "Bound" && !dynamic.MadeByCluster(claim) && !yield(client.Get(ctx, volume, rest.GetOptions{})) {
+				return
+			}
+		}
+	}
 }

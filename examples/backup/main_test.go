@@ -36,7 +36,7 @@ func TestABackupBringsADeletedObjectBack(t *testing.T) {
 	require.NoError(t, err)
 	manifests, err := dynamic.ReadPath(part)
 	require.NoError(t, err)
-	require.Len(t, manifests, 1)
+	require.Len(t, manifests, 2, "the Secret and its namespace")
 
 	require.NoError(t, secrets.Delete(ctx, "key", rest.DeleteOptions{}))
 	_, err = dynamic.New(client).Apply(ctx, manifests, dynamic.ApplyOptions{FieldManager: "restore"})

@@ -132,10 +132,14 @@ func (d drainer) evict(ctx context.Context, pod *corev1.Pod) error {
 			return fmt.Errorf("%w: %w", context.Cause(ctx), err)
 		}
 	}
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+	switch {
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause): // it takes no evictions, and deletes its pods itself
+		d.log.Printf("%s: waiting: its namespace is being deleted", name)
+	case err == nil, apierrors.IsNotFound(err), apierrors.IsConflict(err):
+		d.log.Printf("%s: evicted", name)
+	default:
 		return err
 	}
-	d.log.Printf("%s: evicted", name)
 	if err := pods.WaitGone(ctx, pod.Name, pod.UID); err != nil {
 		return err
 	}

@@ -2,10 +2,12 @@ package main
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
@@ -69,4 +71,28 @@ func TestItDrainsANodeAsItsBudgetsAllow(t *testing.T) {
 	cordoned, err := core.Nodes().Get(ctx, node, rest.GetOptions{})
 	require.NoError(t, err)
 	require.True(t, cordoned.Spec.Unschedulable)
+}
+
+func TestItWaitsForAPodWhoseNamespaceIsBeingDeleted(t *testing.T) {
+	ctx, core, namespace := t.Context(), corev1client.New(clustertest.Client(t)), clustertest.Namespace(t)
+	pods, node := core.Pods(namespace), "node-"+namespace
+	_, err := core.Nodes().Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, rest.CreateOptions{})
+	require.NoError(t, err)
+	_, err = pods.Create(ctx, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "web"},
+		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "web", Image: "web"}}},
+	}, rest.CreateOptions{})
+	require.NoError(t, err)
+	require.NoError(t, core.Namespaces().Delete(ctx, namespace, rest.DeleteOptions{}))
+	require.Eventually(t, func() bool { // admission learns of it through a cache
+		err := pods.Evict(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "web"}}, rest.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return apierrors.IsForbidden(err)
+	}, time.Minute, 50*time.Millisecond)
+
+	program := clustertest.StartProgram(t, run, "-force", node)
+	program.Expect("/web: waiting: its namespace is being deleted")
+	require.NoError(t, pods.Delete(ctx, "web", rest.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+	printed, err := program.Wait()
+	require.NoError(t, err)
+	require.Contains(t, printed, node+": drained")
 }

@@ -1,0 +1,108 @@
+package dynamic_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeskiff/skiff/clientset/dynamic"
+	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+)
+
+const (
+	fullBundle = `
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, labels: {old: x}, finalizers: [example.com/a, example.com/b]}
+data: {mode: fast, old: x}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - {name: web, image: web, env: [{name: A, value: a}, {name: OLD, value: x}], ports: [{containerPort: 80}, {containerPort: 81}]}
+      - {name: sidecar, image: sidecar}
+`
+	slimBundle = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - {name: web, image: web, env: [{name: A, value: a}], ports: [{containerPort: 80}]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, finalizers: [example.com/b]}
+data:
+  mode: fast
+  merged: own
+  <<: {merged: theirs, 1.10: "010"}
+  script: |
+    the file ends here`
+)
+
+func TestAnyHistoryEndsAsItDoesWithKubectl(t *testing.T) {
+	const edit = `patch configmap settings --patch {"data":{"edited":"x","old":"y"}}`
+	changed := strings.Replace(slimBundle, "mode: fast", "mode: slow", 1)
+	for _, c := range []struct {
+		history, manager, text string
+		force                  bool
+	}{
+		{"create", "tester", slimBundle, false},
+		{"create --save-config", "tester", slimBundle, false},
+		{"apply", "tester", slimBundle, false},
+		{"apply", "tester", changed, false},
+		{"apply", "kubectl", changed, false},
+		{"apply;" + edit, "tester", changed, true},
+		{"apply --server-side --field-manager tester;" + edit, "tester", slimBundle, false},
+		{"apply --server-side;apply", "tester", slimBundle, false},
+	} {
+		t.Run(c.history+" then "+c.manager, func(t *testing.T) {
+			cluster, dyn := clustertest.Cluster(t), dynamic.New(clustertest.Client(t))
+			ours, theirs := kubectlFor(t, cluster, clustertest.Namespace(t)), kubectlFor(t, cluster, clustertest.Namespace(t))
+			for step := range strings.SplitSeq(c.history, ";") {
+				if step != edit {
+					step += " --validate=false -f -"
+				}
+				ours.run(fullBundle, step)
+				theirs.run(fullBundle, step)
+			}
+			command := "apply --server-side --validate=false -f - --field-manager " + c.manager
+			if c.force {
+				command += " --force-conflicts"
+			}
+			out, theirErr := theirs.try(c.text, command)
+
+			opts := dynamic.ApplyOptions{FieldManager: c.manager, Force: c.force, Namespace: ours.namespace, DryRun: true}
+			predicted, dryErr := dyn.Apply(t.Context(), manifests(t, "", c.text), opts)
+			opts.DryRun = false
+			results, err := dyn.Apply(t.Context(), manifests(t, "", c.text), opts)
+			if theirErr != nil {
+				require.Contains(t, out, "conflict")
+				require.ErrorContains(t, dryErr, "conflict")
+				require.ErrorContains(t, err, "conflict")
+				return
+			}
+			require.NoError(t, dryErr)
+			require.NoError(t, err)
+			require.Equal(t, stored(t, dyn, theirs.namespace, "cm", "deploy"), stored(t, dyn, ours.namespace, "cm", "deploy"))
+			for i, r := range results {
+				require.Equal(t, r.Outcome, predicted[i].Outcome)
+				require.Equal(t, essence(r.Live), essence(predicted[i].Live))
+			}
+			require.Equal(t, "unchanged unchanged", outcomes(mustApply(t, dyn, "", c.text, opts)))
+		})
+	}
+}
