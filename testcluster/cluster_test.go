@@ -153,7 +153,8 @@ func TestLaunchTriesOtherPortsWhenOneIsTaken(t *testing.T) {
 
 	calls := 0
 	c, err := launch(t.Context(), Options{}, func() (string, error) {
-		if calls++; calls == 1 || calls == 3 { // the first choice for each program
+		calls++
+		if calls == 1 || calls == 3 { // the first choice for each program
 			return taken, nil
 		}
 		return freePort()

@@ -66,7 +66,8 @@ func (c *Client) Apply(ctx context.Context, manifests []Manifest, opts ApplyOpti
 	if len(results) == 0 {
 		return nil, fmt.Errorf("%w, and all of the set %q would be pruned", ErrNoObjects, opts.Prune.Set)
 	}
-	if a.set, err = c.openSet(ctx, opts.Prune.Set, opts.Namespace); err == nil {
+	a.set, err = c.openSet(ctx, opts.Prune.Set, opts.Namespace)
+	if err == nil {
 		err = a.set.admit(results)
 	}
 	if err != nil {
@@ -149,6 +150,7 @@ func (a *applier) applyAll(ctx context.Context, results []Result) error {
 	injection, cancel := context.WithTimeout(ctx, injectionTime)
 	defer cancel()
 	for _, crd := range crds {
+		a.rest.Logger().InfoContext(ctx, "waiting for a CRD to get a valid caBundle before applying its objects", "crd", crd.Live.GetName(), "limit", injectionTime)
 		// If the time passes, each object's own error says what it lacks.
 		if err := a.awaitCRD(injection, crd, nil); ctx.Err() != nil {
 			return errors.Join(crd.Manifest.blame(err), context.Cause(ctx))

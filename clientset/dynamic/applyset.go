@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -80,7 +81,7 @@ func (c *Client) openSet(ctx context.Context, name, namespace string) (*applySet
 	}
 	stored, err := s.client.Get(ctx, name, rest.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(err):
+	case failure.Absent(err):
 		return s, nil
 	case err != nil:
 		return nil, err
@@ -181,7 +182,7 @@ func (s *applySet) save(ctx context.Context) error {
 		}
 		return err
 	}
-	err := retry(ctx, write, func(err error) bool { return isBusy(&Result{Manifest: Manifest{Object: parent}}, err) })
+	err := retry(ctx, write, func(err error) bool { return isBusy(parent, err) })
 	if apierrors.IsConflict(err) {
 		return fmt.Errorf("the set %q has changed since this run read it; is another run under way? %w", s.parent.name, err)
 	}

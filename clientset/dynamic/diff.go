@@ -99,7 +99,8 @@ func maskedSecret(secret, other map[string]any, side string) map[string]any {
 	}
 	data := secretData(secret)
 	mask(data, secretData(other), func(any) bool { return true })
-	if remove(masked, "data", "stringData"); len(data) > 0 {
+	remove(masked, "data", "stringData")
+	if len(data) > 0 {
 		masked["data"] = data
 	}
 	// kubectl and other tools keep a whole copy of the object in an annotation.

@@ -45,7 +45,7 @@ metadata: {name: keys, namespace: NS, annotations: {example.com/original: '{"str
 stringData: {key: hunter}`
 	results := mustApply(t, dyn, ns, secret+namespace, dryAsTester)[:1]
 	require.True(t, results[0].Unchecked)
-	results = append(results, mustApply(t, dyn, ns, secret+namespace, asTester)[0], mustApply(t, dyn, ns, secret+"2", asTester)[0])
+	results = append(results, mustApply(t, dyn, ns, secret+namespace, asTester)[0], mustApply(t, dyn, ns, strings.ReplaceAll(secret, "hunter", "hunter2"), asTester)[0])
 	deleted, err := dyn.Delete(t.Context(), manifests(t, ns, secret), dynamic.DeleteOptions{})
 	require.NoError(t, err)
 

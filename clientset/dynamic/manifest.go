@@ -89,7 +89,8 @@ func decodeAll(name string, docs []documents.Document, err error) ([]Manifest, e
 		if err := codec.UnmarshalJSON(doc.JSON, &metav1.PartialObjectMetadata{}); err != nil {
 			return nil, m.blame(fmt.Errorf("the kind or metadata is faulty; does a number, or a word such as yes, need quotes? %w", err))
 		}
-		if err = codec.UnmarshalJSON(doc.JSON, m.Object); err == nil {
+		err := codec.UnmarshalJSON(doc.JSON, m.Object)
+		if err == nil {
 			err = checkKind(m.Object)
 		}
 		if err != nil {

@@ -62,7 +62,8 @@ func (a *applier) prune(ctx context.Context, applied []Result) ([]Result, error)
 	for i := range departed {
 		r := &departed[i]
 		kind := identityOf(r.Manifest.Object).kind
-		if r.Resource, r.Err = resolve(ctx, kind.WithVersion("")); r.Err == nil {
+		r.Resource, r.Err = resolve(ctx, kind.WithVersion(""))
+		if r.Err == nil {
 			r.Manifest.Object.SetGroupVersionKind(r.Resource.GroupVersionKind())
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
@@ -86,14 +87,19 @@ func TestWaitReadyAgreesWithRolloutStatus(t *testing.T) {
 			}
 			for _, s := range c.steps {
 				text := strings.NewReplacer("Deployment", c.kind, "replicas: 2", strings.ReplaceAll(s.spec, ", ", "\n  "), "image: web", "image: "+s.image).Replace(deployment)
-				err := waitReady(t, dyn, mustApply(t, dyn, ns, text, asTester))
+				results := mustApply(t, dyn, ns, text, asTester)
+				if c.kind == "DaemonSet" { // until its controller sees the node, it is ready with no pods
+					_, err := dyn.Resource(results[0].Resource).Namespace(ns).WaitFor(t.Context(), "web", func(obj *unstructured.Unstructured) (bool, error) {
+						wanted, _, err := unstructured.NestedInt64(obj.Object, "status", "desiredNumberScheduled")
+						return wanted > 0, err
+					})
+					require.NoError(t, err)
+				}
+				err := waitReady(t, dyn, results)
 				if s.failure == "" {
 					require.NoError(t, err, s)
 				} else {
 					require.ErrorContains(t, err, s.failure, s)
-				}
-				if c.kind == "DaemonSet" && len(stored(t, dyn, ns, "pods")) == 0 {
-					continue // its controller had not seen the node yet, and kubectl would be asked about a later state
 				}
 				out, _ := k.try("", "rollout status --watch=false "+c.kind+"/web")
 				require.Regexp(t, s.kubectlSays, out, s)
@@ -157,4 +163,34 @@ spec:
 	require.NoError(t, waitReady(t, dyn, mustApply(t, dyn, ns, saved, forced)))
 	again := mustApply(t, dyn, ns, saved, forced)
 	require.Equal(t, "unchanged unchanged", outcomes(again))
+}
+
+func TestTheSavedPartsOfAWorkloadAreAdoptedAgain(t *testing.T) {
+	dyn, from := withControllers(t)
+	_, to := withControllers(t)
+	set := strings.NewReplacer("Deployment", "StatefulSet", "web", "db").Replace(deployment)
+	require.NoError(t, waitReady(t, dyn, mustApply(t, dyn, from, deployment+set, asTester)))
+
+	var saved strings.Builder
+	for _, resource := range []string{"deployments", "statefulsets", "replicasets", "controllerrevisions", "pods"} {
+		objects, err := dyn.ResourceFor(t.Context(), resource)
+		require.NoError(t, err)
+		for obj, err := range objects.Namespace(from).All(t.Context(), rest.ListOptions{}) {
+			require.NoError(t, err)
+			require.Equal(t, resource == "pods", dynamic.MadeByCluster(obj), resource)
+			require.NoError(t, dynamic.WriteYAML(&saved, obj))
+		}
+	}
+	results := mustApply(t, dyn, to, strings.ReplaceAll(saved.String(), from, to), asTester)
+	require.Equal(t, strings.TrimSpace(strings.Repeat("created ", 8)), outcomes(results))
+	require.NoError(t, waitReady(t, dyn, results[:2]))
+	for _, r := range results[2:] {
+		if r.Resource.Kind == "Pod" && !strings.HasPrefix(r.Live.GetName(), "db-") {
+			continue // a ReplicaSet whose cache lags may make others, and then remove any of them
+		}
+		_, err := dyn.Resource(r.Resource).Namespace(to).WaitFor(t.Context(), r.Live.GetName(), func(obj *unstructured.Unstructured) (bool, error) {
+			return metav1.GetControllerOf(obj) != nil, nil
+		})
+		require.NoError(t, err)
+	}
 }

@@ -32,7 +32,7 @@ func (a *applier) apply(ctx context.Context, r *Result) error {
 	}
 	err := retry(ctx, func() error { return a.readBefore(ctx, r) }, func(err error) bool { return a.tooEarly(r, err) })
 	if err == nil {
-		err = retry(ctx, func() error { return a.send(ctx, r) }, func(err error) bool { return a.tooEarly(r, err) || isBusy(r, err) })
+		err = retry(ctx, func() error { return a.send(ctx, r) }, func(err error) bool { return a.tooEarly(r, err) || isBusy(r.Manifest.Object, err) })
 	}
 	if r.dryRun && crd.Outcome == Changed && !reflect.DeepEqual(crd.Before.Object["spec"], crd.Live.Object["spec"]) && (err == nil || mayBlameSchema(err)) {
 		return unchecked(r, "its CRD changes too, and the server has only the old one")
@@ -94,7 +94,9 @@ func (a *applier) readBefore(ctx context.Context, r *Result) (err error) {
 
 // send applies an object, and takes it over if plain kubectl apply has managed it.
 func (a *applier) send(ctx context.Context, r *Result) error {
-	client, manifest := a.clientFor(r), withLiveBinding(r.Manifest.Object, r.Before)
+	client, manifest := a.clientFor(r), withOwnMetadata(withLiveBinding(r.Manifest.Object, r.Before))
+	// A server ignores it, but with it an edited export of kubectl would be refused as an object from a cache.
+	remove(at[map[string]any](manifest.Object, "metadata"), "creationTimestamp")
 	if a.set != nil {
 		manifest = a.set.labelled(manifest)
 	}
@@ -118,7 +120,8 @@ func (a *applier) send(ctx context.Context, r *Result) error {
 	case r.dryRun:
 		err = record(t.predict(ctx, client, a.opts.FieldManager))
 	default:
-		if err = t.commit(ctx, client, a.opts.FieldManager); err == nil {
+		err = t.commit(ctx, client, a.opts.FieldManager)
+		if err == nil {
 			err = record(apply())
 		}
 	}
@@ -130,11 +133,11 @@ func (a *applier) send(ctx context.Context, r *Result) error {
 
 // isBusy reports whether a write lost a race, as for a quota that others also draw
 // on, or met a quota whose use has not been counted yet.
-func isBusy(r *Result, err error) bool {
+func isBusy(obj *unstructured.Unstructured, err error) bool {
 	if !apierrors.IsConflict(err) {
 		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "status unknown for quota")
 	}
-	hasPrecondition := r.Manifest.Object.GetResourceVersion() != "" || r.Manifest.Object.GetUID() != ""
+	hasPrecondition := obj.GetResourceVersion() != "" || obj.GetUID() != ""
 	return !hasPrecondition && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 }
 

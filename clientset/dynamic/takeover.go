@@ -133,8 +133,9 @@ func removeFields(node any, dropped, kept *fieldpath.Set) any {
 	switch node := node.(type) {
 	case map[string]any:
 		for name, member := range node {
-			var stays bool
-			if node[name], stays = visit(member, fieldpath.PathElement{FieldName: &name}); !stays {
+			if member, stays := visit(member, fieldpath.PathElement{FieldName: &name}); stays {
+				node[name] = member
+			} else {
 				delete(node, name)
 			}
 		}

@@ -29,8 +29,15 @@ spec:
       containers:
       - {name: web, image: web, env: [{name: A, value: a}, {name: OLD, value: x}], ports: [{containerPort: 80}, {containerPort: 81}]}
       - {name: sidecar, image: sidecar}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {kept: a, old: x}}
 `
 	slimBundle = `
+apiVersion: v1
+kind: Secret
+metadata: {name: keys}
+stringData: {kept: a}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web}
@@ -97,12 +104,24 @@ func TestAnyHistoryEndsAsItDoesWithKubectl(t *testing.T) {
 			}
 			require.NoError(t, dryErr)
 			require.NoError(t, err)
-			require.Equal(t, stored(t, dyn, theirs.namespace, "cm", "deploy"), stored(t, dyn, ours.namespace, "cm", "deploy"))
+			resources := []string{"cm", "deploy", "secrets"}
+			if strings.Contains(c.history, "--server-side") {
+				resources = resources[:2] // there kubectl leaves a key that has left stringData, and Skiff may remove it
+			}
+			require.Equal(t, stored(t, dyn, theirs.namespace, resources...), stored(t, dyn, ours.namespace, resources...))
 			for i, r := range results {
 				require.Equal(t, r.Outcome, predicted[i].Outcome)
 				require.Equal(t, essence(r.Live), essence(predicted[i].Live))
 			}
-			require.Equal(t, "unchanged unchanged", outcomes(mustApply(t, dyn, "", c.text, opts)))
+			require.Equal(t, "unchanged unchanged unchanged", outcomes(mustApply(t, dyn, "", c.text, opts)))
 		})
 	}
+}
+
+func TestAnEditedExportOfKubectlCanBeApplied(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	mustApply(t, dyn, ns, settings, asTester)
+	export, err := kubectlFor(t, clustertest.Cluster(t), ns).try("", "get configmap settings -o yaml")
+	require.NoError(t, err)
+	require.Equal(t, "changed", outcomes(mustApply(t, dyn, ns, strings.Replace(export, "fast", "slow", 1), asTester)))
 }

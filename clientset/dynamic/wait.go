@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/listwatch"
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
@@ -142,7 +143,7 @@ func (w *waiter) wait(ctx context.Context) error {
 	switch {
 	case err == nil:
 		done, err = w.see(ctx, obj)
-	case apierrors.IsNotFound(err) && !errors.Is(err, rest.ErrNotServed):
+	case failure.Absent(err):
 		done, err = w.see(ctx, nil)
 	case ctx.Err() == nil:
 		err = nil // the watch tries for longer, and knows which errors are final

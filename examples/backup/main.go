@@ -34,7 +34,8 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Args[1:], os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -79,7 +80,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	for i, r := range resources {
 		file := r.GroupResource().String() + ".yaml"
 		count, err := b.save(ctx, r, file)
-		if failures = errors.Join(failures, err); ctx.Err() != nil {
+		failures = errors.Join(failures, err)
+		if ctx.Err() != nil {
 			break
 		}
 		if count > 0 {
