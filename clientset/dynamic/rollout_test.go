@@ -53,6 +53,17 @@ func waitReady(t *testing.T, dyn *dynamic.Client, results []dynamic.Result) erro
 	return err
 }
 
+// awaitStuck returns a Deployment once its failure lasts. On a slow machine the
+// deadline can pass before the new pod is made, which then counts as progress.
+func awaitStuck(t *testing.T, dyn *dynamic.Client, r dynamic.Result) *unstructured.Unstructured {
+	live, err := dyn.Resource(r.Resource).Namespace(r.Live.GetNamespace()).WaitFor(t.Context(), "web", func(obj *unstructured.Unstructured) (bool, error) {
+		pods, _, err := unstructured.NestedInt64(obj.Object, "status", "replicas")
+		return pods == 2 && dynamic.ReadinessOf(obj).Failed, err
+	})
+	require.NoError(t, err)
+	return live
+}
+
 func TestWaitReadyAgreesWithRolloutStatus(t *testing.T) {
 	type step struct{ spec, image, failure, kubectlSays string }
 	const done, held = "successfully rolled out|roll out complete|update complete", "Waiting for"
@@ -101,6 +112,9 @@ func TestWaitReadyAgreesWithRolloutStatus(t *testing.T) {
 				} else {
 					require.ErrorContains(t, err, s.failure, s)
 				}
+				if s.image == "broken" {
+					awaitStuck(t, dyn, results[0])
+				}
 				out, _ := k.try("", "rollout status --watch=false "+c.kind+"/web")
 				require.Regexp(t, s.kubectlSays, out, s)
 			}
@@ -118,8 +132,7 @@ func TestADeadlineThatWasMissedBeforeARollbackIsNoFailure(t *testing.T) {
 	require.ErrorContains(t, waitReady(t, dyn, broken), "has timed out")
 
 	// The state between a rollback and the first progress is brief, so a server without controllers replays it.
-	live, err := dyn.Resource(broken[0].Resource).Namespace(ns).Get(t.Context(), "web", rest.GetOptions{})
-	require.NoError(t, err)
+	live := awaitStuck(t, dyn, broken[0])
 	sets, err := dyn.ResourceFor(t.Context(), "replicasets")
 	require.NoError(t, err)
 	var saved strings.Builder
