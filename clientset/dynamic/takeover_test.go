@@ -79,12 +79,16 @@ func TestAnyHistoryEndsAsItDoesWithKubectl(t *testing.T) {
 		t.Run(c.history+" then "+c.manager, func(t *testing.T) {
 			cluster, dyn := clustertest.Cluster(t), dynamic.New(clustertest.Client(t))
 			ours, theirs := kubectlFor(t, cluster, clustertest.Namespace(t)), kubectlFor(t, cluster, clustertest.Namespace(t))
+			first := fullBundle
+			if strings.Contains(c.history, "--server-side") { // there kubectl loses track of the keys of stringData
+				first = first[:strings.LastIndex(first, "---")]
+			}
 			for step := range strings.SplitSeq(c.history, ";") {
 				if step != edit {
 					step += " --validate=false -f -"
 				}
-				ours.run(fullBundle, step)
-				theirs.run(fullBundle, step)
+				ours.run(first, step)
+				theirs.run(first, step)
 			}
 			command := "apply --server-side --validate=false -f - --field-manager " + c.manager
 			if c.force {
@@ -104,11 +108,7 @@ func TestAnyHistoryEndsAsItDoesWithKubectl(t *testing.T) {
 			}
 			require.NoError(t, dryErr)
 			require.NoError(t, err)
-			resources := []string{"cm", "deploy", "secrets"}
-			if strings.Contains(c.history, "--server-side") {
-				resources = resources[:2] // there kubectl leaves a key that has left stringData, and Skiff may remove it
-			}
-			require.Equal(t, stored(t, dyn, theirs.namespace, resources...), stored(t, dyn, ours.namespace, resources...))
+			require.Equal(t, stored(t, dyn, theirs.namespace, "cm", "deploy", "secrets"), stored(t, dyn, ours.namespace, "cm", "deploy", "secrets"))
 			for i, r := range results {
 				require.Equal(t, r.Outcome, predicted[i].Outcome)
 				require.Equal(t, essence(r.Live), essence(predicted[i].Live))
