@@ -119,7 +119,11 @@ func (h *Hooks) serveAdmission(w http.ResponseWriter, r *http.Request) {
 	call, path := &call{request: review.Request}, r.URL.Path
 	response := &admissionv1.AdmissionResponse{UID: call.request.UID}
 	jsonPatch, err := guard(r, func(ctx context.Context) ([]byte, error) {
-		return h.admit(context.WithValue(ctx, callKey{}, call), path, call.request)
+		jsonPatch, err := h.admit(context.WithValue(ctx, callKey{}, call), path, call.request)
+		if err != nil { // reading it runs the program's code too, so that is guarded
+			return nil, &apierrors.StatusError{ErrStatus: *refusal(err, call.request)}
+		}
+		return jsonPatch, nil
 	})
 	response.Allowed, response.Warnings = err == nil, call.warned()
 	if err != nil {

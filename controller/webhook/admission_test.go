@@ -164,6 +164,8 @@ func TestAPanicRefusesOneRequestAndLogsNoContent(t *testing.T) {
 	}
 	act = func() {}
 	require.True(t, admit(t, hooks, validatePath, creation).Allowed)
+	typedNil := validating(func(context.Context) error { return (*field.Error)(nil) })
+	require.False(t, admit(t, typedNil, validatePath, creation).Allowed)
 	require.Contains(t, log.String(), "admission_test.go")
 	require.NotContains(t, log.String(), "hunter2")
 }

@@ -2,7 +2,6 @@ package patch
 
 import (
 	"bytes"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -29,20 +28,37 @@ func membersOf(data []byte) map[string][]byte {
 	return members
 }
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-
 // itemsOf returns the items of a list, or an object's names and values in turn,
-// as slices of data.
+// as slices of data. It only finds their ends: a decoder would check them
+// again at each level, which makes a whole review over a tenth slower.
 func itemsOf(data []byte) (items [][]byte) {
-	dec := decoders.Get().(*jsontext.Decoder)
-	defer decoders.Put(dec)
-	dec.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	_, err := dec.ReadToken()
-	for err == nil && dec.PeekKind() != ']' && dec.PeekKind() != '}' {
-		var item jsontext.Value
-		item, err = dec.ReadValue()
-		end := int(dec.InputOffset())
-		items = append(items, data[end-len(item):end])
+	depth, start := 0, 1
+	cut := func(end int) {
+		if item := bytes.TrimSpace(data[start:end]); len(item) > 0 {
+			items = append(items, item)
+		}
+		start = end + 1
+	}
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			for i++; data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case ',', ':':
+			if depth == 1 {
+				cut(i)
+			}
+		case '}', ']':
+			depth--
+			if depth == 0 {
+				cut(i)
+			}
+		}
 	}
 	return items
 }

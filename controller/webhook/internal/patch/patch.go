@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 )
@@ -22,12 +23,22 @@ import (
 // Record calls change, which may alter obj, and returns the JSON Patch that makes
 // the same change to document. It returns nil if nothing changed.
 func Record(document []byte, obj any, change func() error) ([]byte, error) {
-	before, err := codec.MarshalJSON(obj)
+	original, err := remember(obj)
 	if err != nil {
 		return nil, err
 	}
 	if err := change(); err != nil {
 		return nil, err
+	}
+	if reflect.DeepEqual(original, obj) {
+		return nil, nil
+	}
+	before, encoded := original.([]byte)
+	if !encoded {
+		before, err = codec.MarshalJSON(original)
+		if err != nil {
+			return nil, err
+		}
 	}
 	after, err := codec.MarshalJSON(obj)
 	if err != nil {
@@ -39,6 +50,16 @@ func Record(document []byte, obj any, change func() error) ([]byte, error) {
 		return nil, nil
 	}
 	return codec.MarshalJSON(d.operations)
+}
+
+// remember returns obj's present state: as JSON, or as a copy for a built-in kind,
+// whose DeepCopy is sure to be complete. A copy spares the many reviews that change
+// nothing both encodings, which are a quarter of their cost.
+func remember(obj any) (any, error) {
+	if object, ok := obj.(runtime.Object); ok && codec.TypeOf(reflect.TypeOf(obj)).BuiltIn() {
+		return object.DeepCopyObject(), nil
+	}
+	return codec.MarshalJSON(obj)
 }
 
 type operation struct {
