@@ -38,6 +38,7 @@ type inquiry struct {
 	reviewAt time.Time // zero unless the timer runs
 
 	cancel   context.CancelFunc // of the question under way, or nil
+	queued   bool               // it is waiting for its turn among the cache's requests
 	advanced time.Time          // when that began, or last brought something
 	err      error              // of the last question
 	retry    backoff.Backoff
@@ -104,7 +105,10 @@ func (f *feed) review() {
 	}
 	first, trouble := f.goals[0], f.trouble()
 	waited := time.Since(first.since)
-	warn := waited >= maxIdle<<q.warnings && f.lists > 0
+	warn := waited >= maxIdle<<q.warnings && f.lists > 0 && time.Since(c.lastWarning) >= time.Second
+	if warn {
+		c.lastWarning = time.Now()
+	}
 	for waited >= maxIdle<<q.warnings {
 		q.warnings++
 	}
@@ -128,6 +132,8 @@ func (f *feed) idle() time.Duration {
 		return time.Since(later(first.since, f.advanced))
 	case q.cancel == nil && q.err == nil:
 		return 0 // the question is about to be asked
+	case q.queued && q.err == nil:
+		return time.Since(later(q.advanced, f.cache.lastAnswer))
 	}
 	return time.Since(q.advanced)
 }
@@ -179,7 +185,7 @@ func (f *feed) nextQuestion() (s scope, due bool) {
 func (f *feed) startQuestion(s scope) {
 	c, q := f.cache, &f.inquiry
 	ctx, cancel := context.WithCancel(c.life)
-	q.cancel = cancel
+	q.cancel, q.queued = cancel, true
 	if q.err == nil {
 		q.advanced = time.Now()
 	}
@@ -208,6 +214,7 @@ func (f *feed) startQuestion(s scope) {
 func (f *feed) accept(answer state, serial uint64) {
 	q, now := &f.inquiry, time.Now()
 	q.retry.Reset()
+	f.cache.lastAnswer = now
 	if answer.scope.Name == "" {
 		q.nextWide = now.Add(min(time.Duration(answer.objects)*pausePerObject, maxSurveyPause))
 	}
@@ -234,6 +241,12 @@ func (f *feed) ask(ctx context.Context, s scope) (state, error) {
 		return state{}, err
 	}
 	defer leave(nil)
+	c.mu.Lock()
+	f.inquiry.queued = false
+	if f.inquiry.err == nil {
+		f.inquiry.advanced = later(f.inquiry.advanced, c.lastAnswer)
+	}
+	c.mu.Unlock()
 	if c.Store.Count(s) > verbs.PageSize {
 		version, err := listwatch.LatestVersion(ctx, f.endpoint, c.Config.FieldSelector)
 		c.mu.Lock()

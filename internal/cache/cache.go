@@ -54,6 +54,8 @@ type Cache struct {
 	writes       uint64         // how many have been heard
 	owing        map[*feed]bool // feeds with goals
 	changed      chan struct{}  // closed when waits should look again; nil without any
+	lastAnswer   time.Time      // to any feed's question
+	lastWarning  time.Time      // of any feed's wait
 	observers    []*Observer
 }
 

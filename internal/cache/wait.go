@@ -57,20 +57,26 @@ func (c *Cache) WaitWrites(ctx context.Context, impatient Impatience) error {
 	if err := c.waitSynced(ctx); err != nil {
 		return err
 	}
+	for f := range c.owing {
+		if f.isReadable() {
+			f.want(last)
+		}
+	}
 	var awaited, abandoned *goal
 	err := c.waitUntil(ctx, func() bool {
-		awaited, abandoned = nil, nil
+		abandoned = nil
 		for f := range c.owing {
-			if first := f.goals[0]; first.serial <= last && (!f.withheld || f.listing) {
+			switch first := f.goals[0]; {
+			case first.serial > last || !f.isReadable():
+			case impatient(f):
+				abandoned = first
+			default:
+				awaited = first
 				f.want(last)
-				if impatient(f) {
-					abandoned = first
-				} else {
-					awaited = first
-				}
+				return false
 			}
 		}
-		return awaited == nil
+		return true
 	})
 	if err == nil && abandoned != nil {
 		awaited, err = abandoned, &StallError{&abandoned.Write}
@@ -83,6 +89,10 @@ func (c *Cache) WaitWrites(ctx context.Context, impatient Impatience) error {
 	}
 	return c.explainWait("show this client's "+awaited.String(), err, awaited.feed.trouble())
 }
+
+// isReadable reports whether a reader may come to see the feed's objects without a
+// new list, which would cover the writes so far.
+func (f *feed) isReadable() bool { return !f.withheld || f.listing }
 
 // waitSynced needs the lock. A reconcile does not wait for a first list that fails
 // or hangs, which for an optional resource may last for ever.

@@ -191,7 +191,8 @@ func (m *Mirror) pause() state {
 	if m.ctx.Err() == nil {
 		m.Sink.Report(m.err)
 	}
-	if m.err = m.pacer.wait(m.ctx, m.err); m.err != nil {
+	m.err = m.pacer.wait(m.ctx, m.err)
+	if m.err != nil {
 		return nil
 	}
 	return m.stream

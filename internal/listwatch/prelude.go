@@ -33,7 +33,8 @@ func newPrelude() prelude { return prelude{seen: map[types.UID]bool{}} }
 // initial one.
 func (p *prelude) note(event *Event) bool {
 	if p.unannounced[event.UID] {
-		if delete(p.unannounced, event.UID); event.Type == watch.Modified {
+		delete(p.unannounced, event.UID)
+		if event.Type == watch.Modified {
 			event.Type = watch.Added
 		}
 	}

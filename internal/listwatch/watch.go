@@ -169,7 +169,8 @@ func (w *Watch) reconnect(cause error) error {
 		}
 		// A cache must notice a restore even behind a load balancer that hides the restart.
 		suspect := cause != nil && (!orderly || w.report != nil)
-		if cause = w.open(suspect); cause == nil {
+		cause = w.open(suspect)
+		if cause == nil {
 			return nil
 		}
 		orderly, prompt = false, false
