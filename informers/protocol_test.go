@@ -258,8 +258,8 @@ func TestAListCoversOnlyTheWritesBeforeIt(t *testing.T) {
 		s.patch(web("late", "1", "6"))
 		s.patch(object("left", "2", "7"))
 		waits := s.wait()
+		s.requireNoRequest() // about what the list will tell
 		list.Sync("5", web("left", "2", "4"))
-		s.requireNoRequest()
 		require.True(t, waits())
 		list.Send(watch.Added, web("late", "1", "6"))
 		require.False(t, waits())

@@ -165,6 +165,9 @@ func (f *feed) nextQuestion() (s scope, due bool) {
 		if g.Key.Name == "" {
 			at = later(at, q.nextWide)
 		}
+		if f.listing && g.serial <= f.begun { // the list will meet it, unless that fails
+			at = later(at, now.Add(time.Second))
+		}
 		if at.Before(f.nextAsk) {
 			f.nextAsk = at
 		}

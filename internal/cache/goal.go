@@ -145,8 +145,6 @@ func (f *feed) meets(g *goal) bool {
 	switch {
 	case g.serial <= f.covered:
 		return true
-	case f.lists == 0 || f.withheld:
-		return false
 	case g.state != nil:
 		return f.shows(*g.state)
 	case g.departure != nil:
