@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +22,9 @@ import (
 
 // Options tune a controller. The zero value works.
 type Options struct {
-	// Name labels logs and metrics. It defaults to the kind in lower case.
+	// Name labels logs and metrics. It defaults to the kind in lower case. [Declare]
+	// needs it set, to a valid label value: it then identifies the controller's children
+	// for good, and is their field manager.
 	Name string
 	// Workers is how many objects are reconciled at once. It defaults to 1.
 	Workers int
@@ -47,6 +50,9 @@ type Options struct {
 	// ShutdownGrace is how long running reconciles have, after Run's context has
 	// ended, before theirs does. It defaults to 20 seconds, within a pod's usual 30.
 	ShutdownGrace time.Duration
+	// Wrap, if set, is called around each reconcile, as for a span of a trace. It must
+	// call next once, with ctx or a context made from it, and return its error.
+	Wrap func(ctx context.Context, key types.NamespacedName, next func(context.Context) error) error
 	// Logger defaults to that of the informer's client.
 	Logger *slog.Logger
 	// Metrics, if set, measures the queue and the reconciles.
@@ -58,19 +64,26 @@ type Controller struct {
 	primary   *informers.Informer[typed.Object]
 	reconcile func(context.Context, typed.Object) (Result, error)
 	opts      Options
+	nameErr   error // why Options.Name cannot mark children
 	queue     Queue[types.NamespacedName]
 	holds     holds
 	seen      *seen         // nil without OnGone
 	allWanted chan struct{} // asks for every object to be queued
+	joins     atomic.Uint64 // counts the optional resources and namespaces that have become available
+	history   history
+	deletions deletions
 
-	mu      sync.Mutex // guards the rest, which does not change while running
-	running bool
-	sources []*source // the primary's is first
+	mu       sync.Mutex // guards the rest, which does not change while running
+	running  bool
+	sources  []*source     // the primary's is first
+	children []*childCache // those of the sources that were given to Owns
+	tracker  *tracker      // of the latest Run
 }
 
 // New returns a controller that calls reconcile for each object of an informer.
 // The object is the call's own copy.
 func New[T typed.Object](inf *informers.Informer[T], reconcile func(context.Context, T) (Result, error), opts Options) *Controller {
+	nameErr := checkName(opts.Name)
 	opts.Name = cmp.Or(opts.Name, strings.ToLower(inf.Resource().Kind))
 	opts.Workers = cmp.Or(opts.Workers, 1)
 	opts.ShutdownGrace = cmp.Or(opts.ShutdownGrace, 20*time.Second)
@@ -79,6 +92,7 @@ func New[T typed.Object](inf *informers.Informer[T], reconcile func(context.Cont
 		primary:   inf.Untyped(),
 		reconcile: func(ctx context.Context, obj typed.Object) (Result, error) { return reconcile(ctx, obj.(T)) },
 		opts:      opts,
+		nameErr:   nameErr,
 		allWanted: make(chan struct{}, 1),
 	}
 	c.queue.Backoff = opts.Backoff
@@ -91,7 +105,14 @@ func New[T typed.Object](inf *informers.Informer[T], reconcile func(context.Cont
 
 // Enqueue asks for an object to be reconciled. A key that is not in the cache,
 // such as one of another shard, is dropped when its turn comes.
-func (c *Controller) Enqueue(key types.NamespacedName) { c.queue.Add(c.scoped(key)) }
+func (c *Controller) Enqueue(key types.NamespacedName) { c.wake(key, because("enqueued")) }
+
+// wake queues an object, and notes why.
+func (c *Controller) wake(key types.NamespacedName, cause step) {
+	key = c.scoped(key)
+	c.history.addCauses(key, cause)
+	c.queue.Add(key)
+}
 
 // EnqueueAfter calls Enqueue after a delay. Of a key's delays, only the one that
 // ends first is kept.
@@ -136,11 +157,13 @@ func (c *Controller) begin() error {
 		return errors.New("the numbers and durations in Options cannot be negative")
 	}
 	for _, s := range c.sources[1:] {
-		if err := s.check(c.primary); err != nil {
+		if err := s.check(c); err != nil {
 			return err
 		}
 	}
-	c.running = true
+	c.running, c.tracker = true, newTracker(c)
+	c.history.reset()
+	c.deletions.reset()
 	return nil
 }
 
@@ -148,6 +171,7 @@ func (c *Controller) end() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.running = false
+	c.tracker.close()
 }
 
 func (c *Controller) run(ctx context.Context) error {
@@ -210,8 +234,10 @@ func (c *Controller) runWorkers(live context.Context) {
 	workers.Wait()
 }
 
-// wantAll asks for every object to be reconciled again. It never blocks.
+// wantAll asks for every object to be reconciled again, because a source has become
+// available. It never blocks.
 func (c *Controller) wantAll() {
+	c.joins.Add(1)
 	select {
 	case c.allWanted <- struct{}{}:
 	default:
@@ -220,7 +246,8 @@ func (c *Controller) wantAll() {
 
 // resync queues every object at the interval of Options.Resync, and when asked to.
 func (c *Controller) resync(ctx context.Context) {
-	for interval := time.Tick(c.opts.Resync); ; { // which is nil without an interval
+	interval := time.Tick(c.opts.Resync) // nil without an interval
+	for {
 		select {
 		case <-interval:
 		case <-c.allWanted:

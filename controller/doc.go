@@ -2,6 +2,11 @@
 // caches, whenever that object or something it depends on changes. It sits on
 // package informers. Packages leader and record add leader election and Events.
 //
+// Inside a reconcile, [Get] and [List] read any informer and track what was read.
+// [Declare] and [Prune] keep the children as they should be, and [SaveStatus] the
+// status. None of them writes what is already so. [Controller.Explain] tells what
+// a reconcile did, and why.
+//
 // A controller promises:
 //
 //   - An object is reconciled by one worker at a time, and again if it changes

@@ -21,28 +21,38 @@ func (c *Controller) follow(ctx context.Context, s *source) <-chan struct{} {
 		Replies: s.role == mapped,
 		Joined:  c.wantAll, // no event would tell of children that do not exist
 		Undecodable: func(obj *metav1.PartialObjectMetadata) {
-			switch s.role {
+			switch wake := c.waker(s, "undecodable", keyOf(obj)); s.role {
 			case reconciled:
-				c.Enqueue(types.NamespacedName{Namespace: obj.Namespace, Name: obj.Name})
+				wake(keyOf(obj))
 			case owned:
-				c.addOwner(obj.Namespace, metav1.GetControllerOfNoCopy(obj), c.Enqueue)
+				c.addOwner(obj.Namespace, metav1.GetControllerOfNoCopy(obj), wake)
+				c.addDeclarer(obj, wake)
 			}
 		},
 	}))
-	now := c.Enqueue
 	return s.informer.AddHandler(ctx, informers.Handler[typed.Object]{OnEvent: func(change Change) {
 		if s.role == reconciled && change.Type == watch.Added {
 			c.seen.note(change.Key, change.Meta().UID())
+		}
+		if s.role == reconciled && c.nameErr == nil {
+			c.noteDeletion(change)
 		}
 		switch {
 		case !change.Initial:
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			c.guard(s, change.Key, func() { c.route(s, change, now) })
+			c.guard(s, change.Key, func() { c.route(s, change, c.waker(s, verbOf(change), change.Key)) })
 		case s.role == reconciled: // each is reconciled after the other informers' initial lists
 			c.queue.AddBackground(change.Key)
 		}
 	}}).Done()
+}
+
+// waker returns a function that queues keys because of what happened to an object.
+func (c *Controller) waker(s *source, verb string, object types.NamespacedName) func(types.NamespacedName) {
+	return func(key types.NamespacedName) {
+		c.wake(key, newStep(action{verb: verb, resource: s.cache.Endpoint.Resource.GroupResource()}, object))
+	}
 }
 
 // guard runs the user's filters or map function for an object of a source.
@@ -71,9 +81,13 @@ func (c *Controller) route(s *source, change Change, add func(types.NamespacedNa
 	case owned:
 		if owner, ok := change.Meta().Controller(); ok {
 			c.addOwner(change.Key.Namespace, &owner, add)
+		} else if c.hasLabelled(change.Meta()) {
+			c.addDeclarer(change.View(), add)
 		}
 		if former, ok := change.OldMeta().Controller(); ok && rehomed {
 			c.addOwner(change.Key.Namespace, &former, add)
+		} else if !ok && c.hasLabelled(change.OldMeta()) && (rehomed || !c.hasLabelled(change.Meta()) || readMark(change.OldView()) != readMark(change.View())) {
+			c.addDeclarer(change.OldView(), add)
 		}
 	case mapped:
 		keys := s.keysOf(change.Object())
@@ -89,6 +103,18 @@ func (c *Controller) route(s *source, change Change, add func(types.NamespacedNa
 func (c *Controller) addOwner(namespace string, owner *metav1.OwnerReference, add func(types.NamespacedName)) {
 	if owner != nil && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == c.primary.Resource().GroupVersionKind().GroupKind() {
 		add(types.NamespacedName{Namespace: namespace, Name: owner.Name})
+	}
+}
+
+// hasLabelled reports, without decoding it, whether an object may be a declared child.
+func (c *Controller) hasLabelled(meta informers.Meta) bool {
+	return c.nameErr == nil && meta.Labels()[ChildLabel] == c.opts.Name
+}
+
+// addDeclarer adds the key of the owner for which this controller declared a child, if it did.
+func (c *Controller) addDeclarer(child metav1.Object, add func(types.NamespacedName)) {
+	if m := readMark(child); m.Controller == c.opts.Name && m.Owner.Kind == c.primary.Resource().Kind {
+		add(types.NamespacedName{Namespace: m.Owner.Namespace, Name: m.Owner.Name})
 	}
 }
 

@@ -39,7 +39,7 @@ func TestAControllerCanReleaseAnObjectThatDoesNotDecode(t *testing.T) {
 		_, err := gadgets.Create(t.Context(), gadget, rest.CreateOptions{})
 		require.NoError(t, err)
 	}
-	create("born-bad", "1d")
+	create("born-bad", "soon")
 	create("turns-bad", "1h")
 
 	calls := make(chan string, 100)
@@ -57,7 +57,7 @@ func TestAControllerCanReleaseAnObjectThatDoesNotDecode(t *testing.T) {
 	}}))
 	require.ElementsMatch(t, []string{"undecodable born-bad", "reconcile turns-bad"}, receiveN(t, calls, 2))
 
-	_, err := gadgets.Patch(t.Context(), "turns-bad", types.MergePatchType, []byte(`{"interval":"1d"}`), rest.PatchOptions{})
+	_, err := gadgets.Patch(t.Context(), "turns-bad", types.MergePatchType, []byte(`{"interval":"soon"}`), rest.PatchOptions{})
 	require.NoError(t, err)
 	require.Equal(t, "undecodable turns-bad", receive(t, calls))
 	require.NoError(t, gadgets.DeleteCollection(t.Context(), rest.DeleteOptions{}, rest.ListOptions{}))

@@ -32,6 +32,7 @@ type Outcome string
 const (
 	Succeeded Outcome = "succeeded"
 	Requeued  Outcome = "requeued" // it succeeded, with a RequeueAfter
+	Waiting   Outcome = "waiting"  // it returned the NotFound of a Get, and runs again when that object comes
 	Failed    Outcome = "failed"   // it returned an error, and will be retried
 	Panicked  Outcome = "panicked" // it will be retried
 	GaveUp    Outcome = "gave up"  // it returned a Terminal error

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +15,6 @@ import (
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/cache"
 	"github.com/kubeskiff/skiff/internal/cache/store"
-	"github.com/kubeskiff/skiff/internal/transport/ledger"
 )
 
 // Result is what a reconcile that succeeded asks for next. The zero value waits
@@ -62,60 +62,133 @@ func (c *Controller) handleNext(live, work context.Context) bool {
 	}
 	defer c.queue.Done(key)
 
-	start := time.Now()
-	obj, held, err := c.load(live, key)
+	start, p, causes := time.Now(), c.newPass(key), c.history.takeCauses(key)
+	entry, held, err := c.load(live, key)
 	if live.Err() != nil || work.Err() != nil {
 		return false // a later Run queues every key afresh
 	}
 	if held {
+		c.history.addCauses(key, causes...)
 		return true
 	}
 	report := Report{Controller: c.opts.Name, Waited: waited, CacheWait: time.Since(start) + c.holds.unpark(key)}
-	gone := err == nil && c.seen.gone(key, obj)
-	if err == nil && obj == nil && !gone {
+	call := c.prepareCall(p, entry, err)
+	if call == nil {
 		c.queue.Forget(key)
+		c.tracker.keepOnly(key, 0)
+		c.history.forget(key)
 		return true
 	}
 
-	ctx := ledger.WithAuthor(work, &ledger.Author{Controller: c, Key: key})
-	if c.opts.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.opts.Timeout, errTimeout)
-		defer cancel()
-	}
 	start = time.Now()
-	var result Result
-	if undecodable, ok := errors.AsType[*cache.UndecodableError](err); ok {
-		err = c.callUndecodable(ctx, undecodable)
-	} else if err == nil {
-		result, err = c.call(ctx, key, obj, gone)
+	base := p.attach(work)
+	ctx, cancel := c.withTimeout(base)
+	defer cancel()
+	result, err := c.wrap(ctx, key, call)
+	report.TimedOut = errors.Is(context.Cause(ctx), errTimeout)
+	if p.needsFinalizing() {
+		err = c.finalizeAfter(base, p, err)
 	}
-	report.Took, report.TimedOut = time.Since(start), errors.Is(context.Cause(ctx), errTimeout)
-	report.Outcome = c.conclude(ctx, key, result, err)
+	report.Took = time.Since(start)
+	report.Outcome = c.conclude(ctx, p, result, err)
+	c.remember(p, &record{id: p.id, started: start, took: report.Took, outcome: report.Outcome, causes: causes})
 	if c.opts.Metrics != nil {
 		c.opts.Metrics.Reconciled(report)
 	}
 	return true
 }
 
-// load returns an object, or nil, once the caches show the writes that concern it.
+func (c *Controller) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.opts.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, c.opts.Timeout, errTimeout)
+}
+
+// finalizeAfter does the controller's part in a deletion, whatever the reconcile has
+// returned, and with time of its own. Its failure is retried even after a Terminal error.
+func (c *Controller) finalizeAfter(ctx context.Context, p *pass, reconcileErr error) error {
+	ctx, cancel := c.withTimeout(ctx)
+	defer cancel()
+	switch err := p.finalize(ctx); {
+	case err == nil:
+		return reconcileErr
+	case reconcileErr == nil:
+		return err
+	default:
+		return fmt.Errorf("%w; the reconcile returned: %s", err, reconcileErr.Error())
+	}
+}
+
+// remember keeps what a pass read and did, for as long as its object exists.
+func (c *Controller) remember(p *pass, r *record) {
+	c.tracker.keepOnly(p.key, p.id)
+	if p.owner == nil && r.outcome == Succeeded {
+		c.history.forget(p.key)
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r.steps = slices.Clone(p.steps)
+	p.declared = nil // a pending write may hold on to the pass
+	c.history.add(p.key, r)
+}
+
+// load returns an object's entry, or nil, once the caches show the writes that concern it.
 // If they do not, the key is held, and is queued again when they do.
-func (c *Controller) load(ctx context.Context, key types.NamespacedName) (_ typed.Object, held bool, _ error) {
+func (c *Controller) load(ctx context.Context, key types.NamespacedName) (_ *store.Entry, held bool, _ error) {
 	if key.Namespace == "" && c.primary.Resource().Namespaced {
 		return nil, false, Terminal(errors.New("the key has no namespace, but the resource is namespaced"))
 	}
 	if held, err := c.awaitWrites(ctx, key); held || err != nil {
 		return nil, held, err
 	}
-	objects := cache.Of(c.primary).Store
-	switch entry, err := objects.Get(key.Namespace, key.Name); {
+	switch entry, err := cache.Of(c.primary).Store.Get(key.Namespace, key.Name); {
 	case errors.Is(err, store.ErrUnavailable), entry != nil && c.awaitsNamespace(ctx, key):
 		return nil, true, nil
 	case entry == nil || err != nil:
 		return nil, false, err
 	default:
-		return objects.Object(entry, 0), false, nil
+		return entry, false, nil
 	}
+}
+
+// call is the user's part of a pass.
+type call func(context.Context) (Result, error)
+
+// prepareCall returns what to do about the result of load, or nil if the object has
+// gone and nothing is owed for it.
+func (c *Controller) prepareCall(p *pass, entry *store.Entry, err error) call {
+	if undecodable, ok := errors.AsType[*cache.UndecodableError](err); ok {
+		p.setOwner(undecodable.Metadata)
+		return func(ctx context.Context) (Result, error) { return Result{}, c.callUndecodable(ctx, undecodable) }
+	}
+	if err != nil {
+		return func(context.Context) (Result, error) { return Result{}, err }
+	}
+	var obj typed.Object
+	if entry != nil {
+		obj, p.entry = cache.Of(c.primary).Store.Object(entry, 0), entry
+		p.setOwner(obj)
+	}
+	gone := c.seen.gone(p.key, obj)
+	if obj == nil && !gone {
+		return nil
+	}
+	return func(ctx context.Context) (Result, error) { return c.callReconcile(ctx, p, obj, gone) }
+}
+
+// wrap makes a call through Options.Wrap.
+func (c *Controller) wrap(ctx context.Context, key types.NamespacedName, next call) (result Result, err error) {
+	if c.opts.Wrap == nil {
+		return next(ctx)
+	}
+	defer recoverInto(&err)
+	err = c.opts.Wrap(ctx, key, func(ctx context.Context) (err error) {
+		result, err = next(ctx)
+		return err
+	})
+	return result, err
 }
 
 func (c *Controller) callUndecodable(ctx context.Context, undecodable *cache.UndecodableError) (err error) {
@@ -126,10 +199,11 @@ func (c *Controller) callUndecodable(ctx context.Context, undecodable *cache.Und
 	return c.opts.OnUndecodable(ctx, undecodable.Metadata.DeepCopy(), undecodable.Unwrap())
 }
 
-// call runs the user's functions: OnGone for a key's last object if that has
+// callReconcile runs the user's functions: OnGone for a key's last object if that has
 // gone, and reconcile for its present one if there is one.
-func (c *Controller) call(ctx context.Context, key types.NamespacedName, obj typed.Object, gone bool) (_ Result, err error) {
+func (c *Controller) callReconcile(ctx context.Context, p *pass, obj typed.Object, gone bool) (_ Result, err error) {
 	defer recoverInto(&err)
+	key := p.key
 	if gone {
 		err = c.opts.OnGone(ctx, key)
 		if err == nil || isTerminal(err) {
@@ -143,6 +217,8 @@ func (c *Controller) call(ctx context.Context, key types.NamespacedName, obj typ
 		return Result{}, err
 	}
 	c.seen.note(key, obj.GetUID())
+	p.setActive(true)
+	defer p.setActive(false)
 	return c.reconcile(ctx, obj)
 }
 
@@ -152,18 +228,14 @@ func isTerminal(err error) bool {
 }
 
 // conclude logs a failure, and queues the key again if it should be.
-func (c *Controller) conclude(ctx context.Context, key types.NamespacedName, result Result, err error) Outcome {
+func (c *Controller) conclude(ctx context.Context, p *pass, result Result, err error) Outcome {
+	key := p.key
 	switch {
-	case err == nil && result.RequeueAfter > 0:
-		c.queue.Forget(key)
-		c.queue.AddAfter(key, result.RequeueAfter)
-		return Requeued
-	case err == nil:
-		c.queue.Forget(key)
-		return Succeeded
+	case err == nil || p.onlyAbsences(err):
+		return c.concludeWell(ctx, p, result, err)
 	case isTerminal(err):
 		c.queue.Forget(key)
-		c.logFailure(ctx, slog.LevelError, "reconcile failed, and waits for a change", key, err)
+		p.logger().ErrorContext(ctx, "reconcile failed, and waits for a change", "error", err)
 		return GaveUp
 	}
 	c.queue.Retry(key)
@@ -174,13 +246,29 @@ func (c *Controller) conclude(ctx context.Context, key types.NamespacedName, res
 	if apierrors.IsConflict(err) {
 		level = slog.LevelInfo // routine: somebody else wrote first
 	}
-	c.logFailure(ctx, level, "reconcile failed, and will be retried", key, err)
+	p.logger().Log(ctx, level, "reconcile failed, and will be retried", "error", err)
 	if _, panicked := errors.AsType[*panicError](err); panicked {
 		return Panicked
 	}
 	return Failed
 }
 
-func (c *Controller) logFailure(ctx context.Context, level slog.Level, message string, key types.NamespacedName, err error) {
-	c.opts.Logger.Log(ctx, level, message, "namespace", key.Namespace, "name", key.Name, "error", err)
+// concludeWell is conclude for a reconcile that has done all that it can.
+func (c *Controller) concludeWell(ctx context.Context, p *pass, result Result, absence error) Outcome {
+	if p.hasFailedRead() { // no event may tell that the read would now succeed
+		c.queue.Retry(p.key)
+	} else {
+		c.queue.Forget(p.key)
+	}
+	if result.RequeueAfter > 0 {
+		c.queue.AddAfter(p.key, result.RequeueAfter)
+	}
+	switch {
+	case absence != nil:
+		p.logger().InfoContext(ctx, "reconcile waits for an object", "error", absence)
+		return Waiting
+	case result.RequeueAfter > 0:
+		return Requeued
+	}
+	return Succeeded
 }

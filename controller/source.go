@@ -53,8 +53,9 @@ func Map[T typed.Object](inf *informers.Informer[T], keysOf func(T) []types.Name
 	return Source{informer: inf.Untyped(), role: mapped, keysOf: func(obj typed.Object) []types.NamespacedName { return keysOf(obj.(T)) }}
 }
 
-// Owns reconciles an object when one that it controls changes, which takes no
-// decoding. A child that changes hands reconciles both owners. Call it before Run.
+// Owns reconciles an object when one that it controls, or that [Declare] made for it,
+// changes. A child that changes hands reconciles both owners. [Prune] looks for children
+// in these informers. Call Owns before Run.
 func (c *Controller) Owns(inf Informer, filters ...Filter) {
 	c.Watch(Source{informer: inf.Untyped(), role: owned}, filters...)
 }
@@ -68,14 +69,19 @@ func (c *Controller) Watch(from Source, filters ...Filter) {
 		panic("controller: Owns and Watch must be called before Run")
 	}
 	filters = slices.DeleteFunc(slices.Clone(filters), func(f Filter) bool { return f == nil })
-	c.sources = append(c.sources, &source{Source: from, cache: cache.Of(from.informer), filters: filters})
+	s := &source{Source: from, cache: cache.Of(from.informer), filters: filters}
+	c.sources = append(c.sources, s)
+	if s.role == owned {
+		c.children = append(c.children, newChildCache(s, c.opts.Name))
+	}
 }
 
 // check refuses a source whose changes could not reach the right objects.
-func (s Source) check(primary *informers.Informer[typed.Object]) error {
+func (s Source) check(c *Controller) error {
+	primary := c.primary
 	theirs, ours := s.informer.Resource(), primary.Resource()
-	if s.role == owned && ours.Namespaced && !theirs.Namespaced {
-		return fmt.Errorf("%s are namespaced, so they cannot own the cluster-scoped %s; use Watch and Map",
+	if s.role == owned && ours.Namespaced && !theirs.Namespaced && c.nameErr != nil {
+		return fmt.Errorf("%s are namespaced, so they cannot own the cluster-scoped %s by reference; set Options.Name and use Declare, or use Watch and Map",
 			ours.GroupResource(), theirs.GroupResource())
 	}
 	got, want := s.informer.Shard(), primary.Shard()

@@ -32,7 +32,7 @@ func (m *Metrics) Reconciled(report controller.Report) {
 	r, name := &m.reconciles, report.Controller
 	result := "error"
 	switch report.Outcome {
-	case controller.Succeeded:
+	case controller.Succeeded, controller.Waiting:
 		result = "success"
 	case controller.Requeued:
 		result = "requeue_after"

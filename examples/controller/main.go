@@ -1,5 +1,5 @@
-// Controller keeps a Secret with a random password beside each ConfigMap that has
-// the label example.com/password, in the namespace of the current context.
+// Controller keeps a Secret with a user and a random password beside each ConfigMap
+// that has the label example.com/password, in the namespace of the current context.
 package main
 
 import (
@@ -36,24 +36,20 @@ func main() {
 
 func passwords(ctx context.Context, cs *clientset.Clientset, namespace string) *controller.Controller {
 	apps := informers.Start(ctx, cs.CoreV1().ConfigMaps(namespace), informers.Options{LabelSelector: "example.com/password"})
-	secrets := informers.StartMetadata(ctx, cs.CoreV1().Secrets(namespace), informers.Options{})
+	secrets := informers.Start(ctx, cs.CoreV1().Secrets(namespace), informers.Options{})
 
 	c := controller.New(apps, func(ctx context.Context, app *corev1.ConfigMap) (done controller.Result, _ error) {
-		cached, err := secrets.Lister(ctx)
-		if err != nil || app.DeletionTimestamp != nil {
+		password := []byte(rand.Text())
+		if present, err := controller.Get(ctx, secrets, app.Namespace, app.Name); err == nil {
+			password = present.Data["password"]
+		} else if !apierrors.IsNotFound(err) {
 			return done, err
 		}
-		if _, err := cached.Namespace(app.Namespace).Get(app.Name); !apierrors.IsNotFound(err) {
-			return done, err
-		}
-		secret := &corev1.Secret{Data: map[string][]byte{"password": []byte(rand.Text())}}
+		secret := &corev1.Secret{Data: map[string][]byte{"password": password, "user": []byte(app.Data["user"])}}
 		secret.Name = app.Name
-		if err := controller.SetOwner(secret, app); err != nil {
-			return done, err
-		}
-		_, err = cs.CoreV1().Secrets(app.Namespace).Create(ctx, secret, rest.CreateOptions{})
+		_, err := controller.Declare(ctx, secrets, secret)
 		return done, err
-	}, controller.Options{Workers: 4})
+	}, controller.Options{Name: "passwords", Workers: 4})
 	c.Owns(secrets)
 	return c
 }

@@ -38,7 +38,7 @@ func (e *Endpoint) key(name string) types.NamespacedName {
 
 func (e *Endpoint) record(ctx context.Context, r rest.Request, write ledger.Write) {
 	if !r.Query.Has("dryRun") && e.Subresource != "token" {
-		write.Verb = r.Verb
+		write.Verb, write.Subresource = r.Verb, e.Subresource
 		e.Account().Record(ctx, write)
 	}
 }

@@ -38,14 +38,14 @@ func (l *Ledger) Account(resource schema.GroupResource) *Account {
 		l.accounts = map[schema.GroupResource]*Account{}
 	}
 	if l.accounts[resource] == nil {
-		l.accounts[resource] = &Account{}
+		l.accounts[resource] = &Account{resource: resource}
 	}
 	return l.accounts[resource]
 }
 
 // Write is a request that has, or may have, changed something.
 type Write struct {
-	Verb string
+	Verb, Subresource string
 	// Key has no name if any object in the namespace may have changed.
 	Key     types.NamespacedName
 	Outcome Outcome
@@ -80,6 +80,8 @@ type Author struct {
 	// Controller tells one controller from another, by comparison.
 	Controller any
 	Key        types.NamespacedName
+	// Wrote, if set, is told of each of its writes.
+	Wrote func(schema.GroupResource, Write)
 }
 
 type authorKey struct{}
@@ -106,6 +108,8 @@ type Listener interface {
 // Account is a client's listeners for one resource. It keeps no writes, so a
 // client without caches pays nothing.
 type Account struct {
+	resource schema.GroupResource
+
 	mu        sync.Mutex
 	listeners []Listener // replaced, never changed in place
 }
@@ -129,6 +133,9 @@ func (a *Account) Heard() bool { return len(a.current()) > 0 }
 // Record tells every listener of a write that was made with ctx.
 func (a *Account) Record(ctx context.Context, w Write) {
 	w.Author = AuthorOf(ctx)
+	if w.Author != nil && w.Author.Wrote != nil {
+		w.Author.Wrote(a.resource, w)
+	}
 	for _, l := range a.current() {
 		l.Hear(w)
 	}
