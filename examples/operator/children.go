@@ -1,47 +1,24 @@
 package main
 
 import (
-	"context"
-	"fmt"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kubeskiff/skiff/clientset/typed"
-	"github.com/kubeskiff/skiff/controller"
 	webv1 "github.com/kubeskiff/skiff/examples/operator/api/web/v1"
-	"github.com/kubeskiff/skiff/rest"
 )
 
-const (
-	siteLabel     = "web.example.com/site"
-	secretVersion = "web.example.com/secret-version"
-)
+const secretVersion = "web.example.com/secret-version"
 
-// apply sends a child under its Site's name. It undoes other people's edits to
-// the fields that it sets, but leaves alone an object that is not the Site's.
-func apply[T typed.Object](ctx context.Context, site *webv1.Site, inf *metadataInformer,
-	send func(context.Context, T, rest.ApplyOptions) (T, error), child T,
-) (none T, _ error) {
-	cached, err := inf.Lister(ctx)
-	if err != nil {
-		return none, err
-	}
-	if present, err := cached.Namespace(site.Namespace).Get(site.Name); err == nil && !metav1.IsControlledBy(present, site) {
-		return none, fmt.Errorf("%s %q exists and is not this Site's; delete it, or rename the Site", inf.Resource().Kind, site.Name)
-	}
-	child.SetName(site.Name)
-	child.SetLabels(labelsFor(site))
-	if err := controller.SetOwner(child, site); err != nil {
-		return none, err
-	}
-	return send(ctx, child, rest.ApplyOptions{FieldManager: name, Force: true})
+func labelsFor(site *webv1.Site) map[string]string {
+	return map[string]string{"web.example.com/site": site.Name}
 }
 
-func labelsFor(site *webv1.Site) map[string]string { return map[string]string{siteLabel: site.Name} }
+func metaFor(site *webv1.Site) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: site.Name, Labels: labelsFor(site)}
+}
 
 func replicasOf(site *webv1.Site) int32 {
 	if site.Spec.Replicas == nil {
@@ -51,7 +28,7 @@ func replicasOf(site *webv1.Site) int32 {
 }
 
 func deploymentFor(site *webv1.Site, secret metav1.Object) *appsv1.Deployment {
-	return &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
+	return &appsv1.Deployment{ObjectMeta: metaFor(site), Spec: appsv1.DeploymentSpec{
 		Replicas: new(replicasOf(site)),
 		Selector: &metav1.LabelSelector{MatchLabels: labelsFor(site)},
 		Template: corev1.PodTemplateSpec{
@@ -70,15 +47,25 @@ func deploymentFor(site *webv1.Site, secret metav1.Object) *appsv1.Deployment {
 }
 
 func serviceFor(site *webv1.Site) *corev1.Service {
-	return &corev1.Service{Spec: corev1.ServiceSpec{
+	return &corev1.Service{ObjectMeta: metaFor(site), Spec: corev1.ServiceSpec{
 		Selector: labelsFor(site),
 		Ports:    []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("http")}},
 	}}
 }
 
-func monitorFor(site *webv1.Site) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{
-		"selector":  map[string]any{"matchLabels": map[string]any{siteLabel: site.Name}},
-		"endpoints": []any{map[string]any{"port": "http"}},
-	}}}
+func budgetFor(site *webv1.Site) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{ObjectMeta: metaFor(site), Spec: policyv1.PodDisruptionBudgetSpec{
+		Selector:       &metav1.LabelSelector{MatchLabels: labelsFor(site)},
+		MaxUnavailable: new(intstr.FromInt32(1)),
+	}}
+}
+
+// entryFor returns a Site's entry in a directory of all Sites. It lies in the operator's
+// namespace, beyond the reach of an owner reference.
+func entryFor(site *webv1.Site, home string) *corev1.ConfigMap {
+	host := site.Name + "." + site.Namespace
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: host},
+		Data:       map[string]string{"url": "http://" + host + ".svc"},
+	}
 }

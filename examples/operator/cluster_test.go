@@ -1,31 +1,20 @@
 package main
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/clientset"
 	"github.com/kubeskiff/skiff/clientset/dynamic"
@@ -36,62 +25,93 @@ import (
 
 const patience = 2 * time.Minute
 
-var teams = []string{"team-a", "team-b", "team-c"}
-
-// cluster is a real server with the manifests of deploy/, seen by its administrator.
+// cluster is a real server with its controllers, seen by its administrator.
 type cluster struct {
 	*testcluster.Cluster
-	t   *testing.T
-	cs  *clientset.Clientset
-	web *webv1.Client
+	t       *testing.T
+	cs      *clientset.Clientset
+	web     *webv1.Client
+	service *service
 }
 
 func startCluster(t *testing.T) *cluster {
-	server, err := testcluster.Launch(t.Context(), testcluster.Options{APIServerFlags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}})
+	server, err := testcluster.Launch(t.Context(), testcluster.Options{
+		ControllerManager: true,
+		APIServerFlags:    []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", "--service-cluster-ip-range=10.0.0.0/16"},
+	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, server.Close()) })
 	cs, err := clientset.NewForConfig(server.Config())
 	require.NoError(t, err)
 	t.Cleanup(cs.Close)
-
-	c := &cluster{server, t, cs, webv1.New(cs.REST())}
-	c.apply(dynamic.ReadPath("deploy"))
-	for _, namespace := range teams {
-		_, err := cs.CoreV1().Secrets(namespace).Create(t.Context(), newSecret(), rest.CreateOptions{})
-		require.NoError(t, err)
-	}
-	c.eventually(func() bool {
-		_, err := c.web.Sites("").List(t.Context(), rest.ListOptions{})
-		return err == nil
-	})
-	return c
+	return &cluster{server, t, cs, webv1.New(cs.REST()), startService(t)}
 }
 
-func (c *cluster) apply(manifests []dynamic.Manifest, err error) {
+// installOldRelease installs the CRD as it was when v1alpha1 was its only version.
+func (c *cluster) installOldRelease() {
+	manifests, err := dynamic.ReadPath("deploy/crd.yaml")
 	require.NoError(c.t, err)
-	_, err = c.cs.Dynamic().Apply(c.t.Context(), manifests, dynamic.ApplyOptions{FieldManager: "test"})
+	spec := manifests[0].Object.Object["spec"].(map[string]any)
+	old := spec["versions"].([]any)[1].(map[string]any)
+	old["storage"], spec["versions"] = true, []any{old}
+	delete(spec, "conversion")
+	c.apply(manifests)
+}
+
+// install applies deploy/. There is no cluster network, so the webhooks' Service becomes
+// a name for the port of its stand-in.
+func (c *cluster) install() {
+	files, err := filepath.Glob("deploy/*.yaml")
+	require.NoError(c.t, err)
+	redirect := strings.NewReplacer(
+		"port: 443, path", fmt.Sprintf("port: %d, path", c.service.port),
+		"  selector: {app.kubernetes.io/name: site-operator}\n  ports", "  type: ExternalName\n  externalName: localhost\n  ports")
+	var all []dynamic.Manifest
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(c.t, err)
+		manifests, err := dynamic.Read(strings.NewReader(redirect.Replace(string(text))), file)
+		require.NoError(c.t, err)
+		all = append(all, manifests...)
+	}
+	c.apply(all)
+}
+
+func (c *cluster) apply(manifests []dynamic.Manifest) {
+	_, err := c.cs.Dynamic().Apply(c.t.Context(), manifests, dynamic.ApplyOptions{FieldManager: "test"})
 	require.NoError(c.t, err)
 }
 
 func (c *cluster) eventually(condition func() bool) {
 	c.t.Helper()
-	require.Eventually(c.t, condition, patience, 50*time.Millisecond)
+	require.Eventually(c.t, condition, patience, 100*time.Millisecond)
 }
 
-func (c *cluster) createSite(namespace, name string) {
-	_, err := c.web.Sites(namespace).Create(c.t.Context(), newSite(name), rest.CreateOptions{})
+// succeeds repeats a request that may meet a CRD or a webhook which is not there yet.
+func (c *cluster) succeeds(request func() error) {
+	c.t.Helper()
+	require.EventuallyWithT(c.t, func(t *assert.CollectT) {
+		if err := request(); !apierrors.IsAlreadyExists(err) {
+			assert.NoError(t, err)
+		}
+	}, patience, 100*time.Millisecond)
+}
+
+func (c *cluster) createTeam(namespace string) {
+	_, err := c.cs.CoreV1().Namespaces().Create(c.t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, rest.CreateOptions{})
+	require.NoError(c.t, err)
+	_, err = c.cs.CoreV1().Secrets(namespace).Create(c.t.Context(), newSecret(), rest.CreateOptions{})
 	require.NoError(c.t, err)
 }
 
-func (c *cluster) setImage(namespace, name, image string) {
-	_, err := c.web.Sites(namespace).Modify(c.t.Context(), name, func(site *webv1.Site) error {
-		site.Spec.Image = image
-		return nil
-	}, rest.UpdateOptions{})
-	require.NoError(c.t, err)
+func (c *cluster) patchSite(namespace, name, spec string) {
+	c.succeeds(func() error {
+		_, err := c.web.Sites(namespace).Patch(c.t.Context(), name, types.MergePatchType, []byte(`{"spec": `+spec+`}`), rest.PatchOptions{})
+		return err
+	})
 }
 
-// waitConverged waits until a Site has all that it can on a server without nodes.
+// waitConverged waits until a Site has all that it can in a cluster without nodes.
 func (c *cluster) waitConverged(namespace, siteName, image string) {
 	c.t.Helper()
 	ctx := c.t.Context()
@@ -100,111 +120,20 @@ func (c *cluster) waitConverged(namespace, siteName, image string) {
 		require.NoError(t, err)
 		require.NotNil(t, site.Status)
 		ready := meta.FindStatusCondition(site.Status.Conditions, "Ready")
-		require.Equal(t, "RollingOut", ready.Reason, ready.Message)
+		require.Equal(t, map[bool]string{true: "Available", false: "RollingOut"}[replicasOf(site) == 0], ready.Reason, ready.Message)
 		require.Equal(t, site.Generation, ready.ObservedGeneration)
-		require.Equal(t, []string{finalizer}, site.Finalizers)
 
 		deployment, err := c.cs.AppsV1().Deployments(namespace).Get(ctx, siteName, rest.GetOptions{})
 		require.NoError(t, err)
 		require.Equal(t, image, deployment.Spec.Template.Spec.Containers[0].Image)
+		require.Equal(t, site.Spec.Replicas, deployment.Spec.Replicas)
 		service, err := c.cs.CoreV1().Services(namespace).Get(ctx, siteName, rest.GetOptions{})
 		require.NoError(t, err)
 		require.True(t, metav1.IsControlledBy(service, site))
-		entries, err := c.cs.CoreV1().ConfigMaps(name).Get(ctx, directory, rest.GetOptions{})
+		_, err = c.cs.PolicyV1().PodDisruptionBudgets(namespace).Get(ctx, siteName, rest.GetOptions{})
+		require.Equal(t, replicasOf(site) <= 1, apierrors.IsNotFound(err))
+		entry, err := c.cs.CoreV1().ConfigMaps(name).Get(ctx, siteName+"."+namespace, rest.GetOptions{})
 		require.NoError(t, err)
-		require.Contains(t, entries.Data, siteName+"."+namespace)
-	}, patience, 50*time.Millisecond)
-}
-
-// replica is an operator process, which reaches the server through a proxy of its own.
-type replica struct {
-	cluster *cluster
-	cmd     *exec.Cmd
-	probes  http.Handler
-
-	hanging      atomic.Pointer[string] // requests with this in their path get no reply
-	hung, writes atomic.Int32           // writes leaves out Leases and Events
-}
-
-// startReplica runs the operator with its Deployment's arguments and service account.
-func (c *cluster) startReplica() *replica {
-	t, r := c.t, &replica{cluster: c}
-	deployment, err := c.cs.AppsV1().Deployments(name).Get(t.Context(), name, rest.GetOptions{})
-	require.NoError(t, err)
-	pod := deployment.Spec.Template.Spec
-	token, err := c.cs.CoreV1().ServiceAccounts(name).CreateToken(t.Context(), pod.ServiceAccountName, &authenticationv1.TokenRequest{}, rest.CreateOptions{})
-	require.NoError(t, err)
-
-	dir := t.TempDir()
-	kubeconfig, logPath, proxy := filepath.Join(dir, "kubeconfig"), filepath.Join(dir, "log"), r.startProxy()
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw})
-	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `
-current-context: test
-contexts: [{name: test, context: {cluster: test, user: test, namespace: %s}}]
-clusters: [{name: test, cluster: {server: %q, certificate-authority-data: %s}}]
-users: [{name: test, user: {token: %s}}]
-`, name, proxy.URL, base64.StdEncoding.EncodeToString(authority), token.Status.Token), 0o600))
-
-	output, err := os.Create(logPath)
-	require.NoError(t, err)
-	defer output.Close()
-	logged := func() []byte {
-		text, _ := os.ReadFile(logPath)
-		return text
-	}
-	args := append(pod.Containers[0].Args, "-kubeconfig="+kubeconfig, "-listen=127.0.0.1:0", "-lease-duration=4s") //nolint:gocritic // pod is not used again
-	r.cmd = exec.CommandContext(t.Context(), os.Args[0], args...)
-	r.cmd.Env, r.cmd.Stderr = append(os.Environ(), asOperator+"=1"), output
-	require.NoError(t, r.cmd.Start())
-	t.Cleanup(func() {
-		_ = r.cmd.Wait()
-		t.Logf("an operator logged:\n%s", logged())
-	})
-
-	address := regexp.MustCompile(`address=(\S+)\n`)
-	c.eventually(func() bool { return address.Match(logged()) })
-	r.probes = httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: string(address.FindSubmatch(logged())[1])})
-	return r
-}
-
-func (r *replica) startProxy() *httptest.Server {
-	t, cfg := r.cluster.t, r.cluster.Config()
-	target, err := url.Parse(cfg.Host)
-	require.NoError(t, err)
-	roots := x509.NewCertPool()
-	require.True(t, roots.AppendCertsFromPEM(cfg.CAData))
-	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
-	forward.ErrorLog = log.New(io.Discard, "", 0)
-
-	proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		path := req.URL.Path
-		if part := r.hanging.Load(); part != nil && strings.Contains(path, *part) {
-			r.hung.Add(1)
-			<-req.Context().Done()
-			return
-		}
-		if req.Method != http.MethodGet && !strings.Contains(path, "/leases") && !strings.Contains(path, "/events") {
-			r.writes.Add(1)
-		}
-		forward.ServeHTTP(w, req)
-	}))
-	proxy.EnableHTTP2 = true
-	proxy.StartTLS()
-	t.Cleanup(proxy.Close)
-	return proxy
-}
-
-func (r *replica) hang(pathPart string) (mend func()) {
-	r.hanging.Store(&pathPart)
-	return func() { r.hanging.Store(nil) }
-}
-
-func (r *replica) get(path string) string {
-	return assert.HTTPBody(r.probes.ServeHTTP, http.MethodGet, path, nil)
-}
-
-func (r *replica) waitFor(path, text string) {
-	r.cluster.t.Helper()
-	r.cluster.eventually(func() bool { return strings.Contains(r.get(path), text) })
+		require.Contains(t, entry.Data, "url")
+	}, patience, 100*time.Millisecond)
 }

@@ -7,6 +7,7 @@ require (
 	github.com/kubeskiff/skiff/contrib/prometheus v0.1.0
 	github.com/prometheus/client_golang v1.24.0
 	github.com/stretchr/testify v1.11.1
+	golang.org/x/sync v0.22.0
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
 )

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,8 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeskiff/skiff/clientset/dynamic"
+	alpha "github.com/kubeskiff/skiff/examples/operator/api/web/v1alpha1"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -27,73 +30,99 @@ func TestMain(m *testing.M) {
 	}
 }
 
-const monitorCRD = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: servicemonitors.monitoring.coreos.com}
-spec:
-  group: monitoring.coreos.com
-  scope: Namespaced
-  names: {kind: ServiceMonitor, plural: servicemonitors}
-  versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-`
-
-// The steps share one real server and follow on from each other.
+// The steps share one real cluster and follow on from each other.
 func TestTheOperatorConvergesUnderItsOwnRBAC(t *testing.T) {
 	c, ctx := startCluster(t), t.Context()
-	first := c.startReplica()
-	for _, namespace := range teams {
-		c.createSite(namespace, "shop")
-		c.waitConverged(namespace, "shop", "shop:1")
-	}
-	first.waitFor("/readyz", "[+] servicemonitors.monitoring.coreos.com: optional, and not available")
-	first.waitFor("/metrics", `controller_runtime_reconcile_total{controller="site",result="success"}`)
+	idle, err := strconv.Atoi(cmp.Or(os.Getenv("SKIFF_TEST_SITES"), "5"))
+	require.NoError(t, err)
 
-	t.Log("the API server restarts")
-	require.NoError(t, c.Restart(ctx))
-	c.setImage("team-a", "shop", "shop:2")
-	require.NoError(t, c.cs.CoreV1().Services("team-b").Delete(ctx, "shop", rest.DeleteOptions{}))
-	c.waitConverged("team-a", "shop", "shop:2")
+	t.Log("it starts from cold, with Sites that are stored in the old version")
+	c.installOldRelease()
+	oldSites := alpha.New(c.cs.REST())
+	createOld := func(namespace, name string, size int32) {
+		site := &alpha.Site{Spec: alpha.SiteSpec{Image: "shop:1", Size: &size, Secret: "env"}}
+		site.Name = name
+		c.succeeds(func() error { _, err := oldSites.Sites(namespace).Create(ctx, site, rest.CreateOptions{}); return err })
+	}
+	for _, team := range []string{"team-a", "team-b", "idle"} {
+		c.createTeam(team)
+	}
+	createOld("team-a", "shop", 2)
+	createOld("team-b", "shop", 1)
+	for i := range idle {
+		createOld("idle", fmt.Sprint("site-", i), 0)
+	}
+	c.install()
+	first := c.startReplica()
+	for i := range idle {
+		c.waitConverged("idle", fmt.Sprint("site-", i), "shop:1")
+	}
+	c.waitConverged("team-a", "shop", "shop:1")
 	c.waitConverged("team-b", "shop", "shop:1")
 
-	t.Log("the leader loses its lease, and can still reach everything else")
-	first.waitFor("/metrics", leading(1))
+	t.Log("its hooks default and validate, in the old version too")
+	bare := []byte(`{"apiVersion": "web.example.com/v1alpha1", "kind": "Site", "metadata": {"name": "bare"}, "spec": {"image": "shop:1"}}`)
+	dryRun := rest.PatchOptions{FieldManager: "test", DryRun: []string{"All"}}
+	defaulted, err := oldSites.Sites("team-a").Patch(ctx, "bare", types.ApplyPatchType, bare, dryRun)
+	require.NoError(t, err)
+	assert.Equal(t, "bare", defaulted.Spec.Secret)
+	_, err = oldSites.Sites("team-a").Patch(ctx, "shop", types.MergePatchType, []byte(`{"spec": {"image": "shop:latest"}}`), dryRun)
+	assert.ErrorContains(t, err, "must name a fixed version")
+
+	t.Log("the leader loses its Lease, and its successor finds nothing to write")
 	second := c.startReplica()
-	second.waitFor("/readyz", "sites.web.example.com: ok")
 	mend := first.hang("/leases")
 	second.waitFor("/metrics", leading(1))
 	assert.Contains(t, first.get("/metrics"), leading(0))
-	writes := first.writes.Load()
-	c.setImage("team-c", "shop", "shop:3")
-	c.waitConverged("team-c", "shop", "shop:3")
-	assert.Equal(t, writes, first.writes.Load(), "the former leader wrote")
-	mend()
+	for i := range idle {
+		second.waitFor(fmt.Sprint("/explain?namespace=idle&name=site-", i), `"succeeded"`)
+	}
+	second.waitFor("/explain?namespace=team-a&name=shop", `"unchanged"`)
+	second.waitFor("/explain?namespace=team-b&name=shop", `"unchanged"`)
+	assert.Zero(t, second.writes.Load())
+	formerWrites := first.writes.Load()
+
+	t.Log("it repairs drift, and prunes the budget of a Site that shrinks")
+	deployments := c.cs.AppsV1().Deployments("team-a")
+	_, err = deployments.Patch(ctx, "shop", types.JSONPatchType,
+		[]byte(`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "other"}]`), rest.PatchOptions{})
+	require.NoError(t, err)
+	_, err = c.cs.AppsV1().Deployments("team-b").Patch(ctx, "shop", types.MergePatchType, []byte(`{"spec": {"replicas": 3}}`), rest.PatchOptions{}, "scale")
+	require.NoError(t, err)
+	_, err = c.cs.CoreV1().ConfigMaps(name).Patch(ctx, "shop.team-a", types.MergePatchType, []byte(`{"data": {"url": null}}`), rest.PatchOptions{})
+	require.NoError(t, err)
+	require.NoError(t, c.cs.CoreV1().Services("team-b").Delete(ctx, "shop", rest.DeleteOptions{}))
+	c.waitConverged("team-a", "shop", "shop:1")
+	c.waitConverged("team-b", "shop", "shop:1")
+	c.patchSite("team-a", "shop", `{"replicas": 1, "image": "shop:2"}`)
+	c.waitConverged("team-a", "shop", "shop:2")
+	assert.Equal(t, formerWrites, first.writes.Load(), "the former leader wrote")
 
 	t.Log("the new leader is killed between a Deployment and its Service")
 	second.hang("/services/blog")
-	c.createSite("team-a", "blog")
+	c.succeeds(func() error {
+		_, err := c.web.Sites("team-a").Create(ctx, newSite("blog", 1), rest.CreateOptions{})
+		return err
+	})
 	c.eventually(func() bool { return second.hung.Load() > 0 })
 	require.NoError(t, second.cmd.Process.Kill())
+	mend()
 	c.waitConverged("team-a", "blog", "shop:1")
-	first.waitFor("/metrics", leading(1))
 
-	t.Log("the optional CRD arrives")
-	c.apply(dynamic.Read(strings.NewReader(monitorCRD), "monitor CRD"))
-	c.eventually(func() bool {
-		monitors, err := c.cs.Dynamic().Resource(monitorResource).List(ctx, rest.ListOptions{})
-		return err == nil && len(monitors.Items) == 4
-	})
+	t.Log("the API server restarts")
+	require.NoError(t, c.Restart(ctx))
+	c.patchSite("team-b", "shop", `{"image": "shop:3"}`)
+	c.waitConverged("team-b", "shop", "shop:3")
 
-	t.Log("a Site is deleted")
-	require.NoError(t, c.web.Sites("team-a").Delete(ctx, "blog", rest.DeleteOptions{}))
+	t.Log("a whole namespace is deleted")
+	require.NoError(t, c.cs.CoreV1().Namespaces().Delete(ctx, "team-a", rest.DeleteOptions{}))
 	c.eventually(func() bool {
-		_, err := c.web.Sites("team-a").Get(ctx, "blog", rest.GetOptions{})
+		_, err := c.cs.CoreV1().Namespaces().Get(ctx, "team-a", rest.GetOptions{})
 		return apierrors.IsNotFound(err)
 	})
-	entries, err := c.cs.CoreV1().ConfigMaps(name).Get(ctx, directory, rest.GetOptions{})
-	require.NoError(t, err)
-	assert.Len(t, entries.Data, 3)
+	entries := strings.Join(inventory(t, c.cs, name), " ")
+	assert.NotContains(t, entries, ".team-a")
+	assert.Contains(t, entries, "shop.team-b")
 
 	t.Log("the leader is told to stop")
 	assert.HTTPSuccess(t, first.probes.ServeHTTP, http.MethodGet, "/healthz", nil)

@@ -2,10 +2,6 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: site-operator, namespace: site-operator}
 ---
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: site-directory, namespace: site-operator}
----
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: site-operator, namespace: site-operator}
@@ -25,8 +21,8 @@ spec:
       containers:
         - name: operator
           image: site-operator:dev
-          args: ["-watch=team-a,team-b,team-c", "-listen=:8080"]
-          ports: [{name: http, containerPort: 8080}]
+          args: ["-listen=:8080"]
+          ports: [{name: http, containerPort: 8080}, {name: webhooks, containerPort: 9443}]
           livenessProbe:
             httpGet: {path: /healthz, port: http}
           readinessProbe:

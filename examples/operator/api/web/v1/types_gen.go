@@ -31,7 +31,7 @@ type SiteSpec struct {
 	Image string `json:"image"`
 	// Replicas is the number of pods.
 	Replicas *int32 `json:"replicas,omitempty"`
-	// SecretName names the Secret that holds the pods' environment. They restart when it changes.
+	// SecretName names the Secret that holds the pods' environment. They restart when it changes. It defaults to the Site's name.
 	SecretName string `json:"secretName"`
 }
 
