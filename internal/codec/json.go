@@ -23,18 +23,18 @@ var kubernetesJSON = json.JoinOptions(
 	jsontext.EscapeForHTML(false),
 )
 
-// forEncoding overlooks bad tags, which a value held in an interface may have.
-var forEncoding = json.JoinOptions(kubernetesJSON, jsonv1.ReportErrorsWithLegacySemantics(true))
+// overlookingTags is the same dialect for types with sloppy tags.
+var overlookingTags = json.JoinOptions(kubernetesJSON, jsonv1.ReportErrorsWithLegacySemantics(true))
 
 // MarshalJSON encodes v as Kubernetes does.
 func MarshalJSON(v any) ([]byte, error) {
 	if u, ok := v.(*unstructured.Unstructured); ok {
 		v = u.Object
 	}
-	if v != nil && !TypeOf(reflect.TypeOf(v)).json().regular {
+	if v != nil && TypeOf(reflect.TypeOf(v)).json().fit == jsontags.Irregular {
 		return stdjson.Marshal(v)
 	}
-	return json.Marshal(v, forEncoding)
+	return json.Marshal(v, overlookingTags) // which costs nothing here
 }
 
 // UnmarshalJSON decodes into the value that v points to as Kubernetes does:
@@ -44,10 +44,10 @@ func UnmarshalJSON(data []byte, v any) error {
 }
 
 // jsonForm is how one Go type is read and written as JSON. Version 2 of package
-// json is the faster, and serves every regular type. The others go through the
+// json is the faster, and serves every type that fits it. The others go through the
 // libraries that Kubernetes uses, so that any struct has the same values here.
 type jsonForm struct {
-	regular         bool
+	fit             jsontags.Fit
 	lenient, strict json.Options
 	// tolerant is lenient with storedFormats, for a second try. A built-in kind needs none.
 	tolerant json.Options
@@ -56,13 +56,13 @@ type jsonForm struct {
 }
 
 func jsonFormOf(t reflect.Type) *jsonForm {
-	f := &jsonForm{regular: jsontags.Regular(t), opaque: map[reflect.Type]bool{}}
+	f := &jsonForm{fit: jsontags.FitOf(t), opaque: map[reflect.Type]bool{}}
 	var holdsAny, holdsFloat bool
 	jsontags.Walk(t, func(t reflect.Type) bool {
 		holdsAny = holdsAny || t == reflect.TypeFor[any]()
 		holdsFloat = holdsFloat || t == reflect.TypeFor[float64]()
 		// A method that is given the decoder is also given its options.
-		if !jsontags.Has[json.Unmarshaler](t) || f.regular && jsontags.Has[json.UnmarshalerFrom](t) {
+		if !jsontags.Has[json.Unmarshaler](t) || f.fit != jsontags.Irregular && jsontags.Has[json.UnmarshalerFrom](t) {
 			return true
 		}
 		if !keepsEverything(t) {
@@ -71,6 +71,10 @@ func jsonFormOf(t reflect.Type) *jsonForm {
 		return false
 	})
 
+	dialect := kubernetesJSON
+	if f.fit == jsontags.Sloppy {
+		dialect = overlookingTags
+	}
 	// A hook slows every value down, so a type gets only those that it needs.
 	var hooks []*json.Unmarshalers
 	withHooks := func(options json.Options) json.Options {
@@ -82,9 +86,9 @@ func jsonFormOf(t reflect.Type) *jsonForm {
 	if holdsAny {
 		hooks = append(hooks, json.UnmarshalFromFunc(decodeAny))
 	}
-	f.lenient = withHooks(kubernetesJSON)
+	f.lenient = withHooks(dialect)
 	if !builtIn(t) {
-		f.tolerant = json.JoinOptions(kubernetesJSON, json.WithUnmarshalers(json.JoinUnmarshalers(append(hooks, storedFormats)...)))
+		f.tolerant = json.JoinOptions(dialect, json.WithUnmarshalers(json.JoinUnmarshalers(append(hooks, storedFormats)...)))
 	}
 	if holdsFloat {
 		hooks = append(hooks, json.UnmarshalFromFunc(noticeRounding))
@@ -92,7 +96,7 @@ func jsonFormOf(t reflect.Type) *jsonForm {
 	if len(f.opaque) > 0 {
 		hooks = append(hooks, json.UnmarshalFromFunc(f.decodeOpaque))
 	}
-	f.strict = withHooks(json.JoinOptions(kubernetesJSON, json.RejectUnknownMembers(true)))
+	f.strict = withHooks(json.JoinOptions(dialect, json.RejectUnknownMembers(true)))
 	return f
 }
 
@@ -123,7 +127,7 @@ func (f *jsonForm) decode(data []byte, into any) error {
 	if u, ok := into.(*unstructured.Unstructured); ok {
 		return withoutValue(decodeUnstructured(data, u))
 	}
-	if !f.regular {
+	if f.fit == jsontags.Irregular {
 		return kjson.UnmarshalCaseSensitivePreserveInts(data, into)
 	}
 	err := json.Unmarshal(data, into, f.lenient)
@@ -139,7 +143,7 @@ func (f *jsonForm) decodeNoticing(data []byte, into any) (lacking bool, _ error)
 	if _, ok := into.(*unstructured.Unstructured); ok {
 		return false, f.decode(data, into)
 	}
-	if !f.regular {
+	if f.fit == jsontags.Irregular {
 		unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
 		return err == nil && (len(unknown) > 0 || len(f.opaque) > 0 && dropsMembers(data, into)), err
 	}

@@ -2,11 +2,13 @@ package codec
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 	"testing"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +25,7 @@ import (
 )
 
 func TestAnyStructHasTheValuesThatKubernetesGivesIt(t *testing.T) {
-	decoded := map[bool]int{}
+	decoded := map[jsontags.Fit]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
 			goType := samples.Struct(t)
@@ -32,13 +34,12 @@ func TestAnyStructHasTheValuesThatKubernetesGivesIt(t *testing.T) {
 			wantErr := kjson.UnmarshalCaseSensitivePreserveInts(data, want)
 			form := TypeOf(reflect.TypeOf(want)).json()
 			_, noticingErr := form.decodeNoticing(data, noticing)
-			for _, err := range []error{UnmarshalJSON(data, plain), noticingErr} {
-				require.Equal(t, wantErr == nil, err == nil, "%s into %s: %v, and upstream: %v", data, goType, err, wantErr)
-			}
-			if wantErr != nil {
+			if wantErr != nil { // only the second try, for formats that servers store, may accept more
+				require.True(t, form.fit == jsontags.Irregular || jsonv2.Unmarshal(data, plain, form.lenient) != nil, "%s into %s: %v", data, goType, wantErr)
 				continue
 			}
-			decoded[form.regular]++
+			require.NoError(t, errors.Join(UnmarshalJSON(data, plain), noticingErr), "%s into %s", data, goType)
+			decoded[form.fit]++
 			require.Equal(t, want, plain, "%s", data)
 			require.Equal(t, want, noticing, "%s", data)
 
@@ -48,12 +49,12 @@ func TestAnyStructHasTheValuesThatKubernetesGivesIt(t *testing.T) {
 			require.Equal(t, string(wantJSON), string(got), "%s", goType)
 		}
 	})
-	require.Greater(t, min(decoded[true], decoded[false]), 200, "both decoders must be tried")
+	require.Greater(t, min(decoded[jsontags.Regular], decoded[jsontags.Sloppy], decoded[jsontags.Irregular]), 20, "each decoder must be tried")
 }
 
 func TestKubernetesOwnTypesTakeTheFastDecoder(t *testing.T) {
 	for _, kind := range append(upstreamKinds(), reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()) {
-		assert.True(t, jsontags.Regular(kind), kindName(kind))
+		assert.Equal(t, jsontags.Regular, jsontags.FitOf(kind), kindName(kind))
 		if _, isObject := reflect.New(kind).Interface().(Object); isObject {
 			assert.NoError(t, TypeOf(reflect.PointerTo(kind)).Err())
 		}
@@ -101,6 +102,11 @@ func (s *schedule) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(s))
 }
 
+type quoted struct {
+	Size int      `json:"size,string"`
+	When schedule `json:"when"`
+}
+
 type misspelt struct {
 	Size int      `json:"size, omitempty"` //nolint:staticcheck,govet // as people write it
 	When schedule `json:"when"`
@@ -116,6 +122,9 @@ func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
 		{&corev1.Pod{}, `{"containers":[{"name":"app"}]}`, false},
 		{&holding[[]*schedule]{}, `[null,{"every":"1h","newer":false}]`, true},
 		{&holding[[]*schedule]{}, `[null,{"every":""}]`, false},
+		{&holding[quoted]{}, `{"newer":1}`, true},
+		{&holding[quoted]{}, `{"when":{"newer":1}}`, true},
+		{&holding[quoted]{}, `{"size":"1","when":{"every":"1h"}}`, false},
 		{&holding[misspelt]{}, `{"newer":1}`, true},
 		{&holding[misspelt]{}, `{"when":{"newer":1}}`, true},
 		{&holding[misspelt]{}, `{"size":1,"when":{"every":"1h"}}`, false},

@@ -1,7 +1,7 @@
 package codec
 
 import (
-	"maps"
+	"iter"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,45 +18,110 @@ func Members(v Raw) map[string]Raw {
 		return nil
 	}
 	all := map[string]Raw{}
-	_ = scan(v, func(dec *jsontext.Decoder) error { // v is valid
-		return members(dec, func(name []byte) (err error) {
-			key := string(name)
-			all[key], err = readRaw(dec, v)
-			return err
-		})
-	})
+	var name []byte
+	for start, end := range parts(v) {
+		if name == nil {
+			name = unquote(v[start:end])
+			continue
+		}
+		all[string(name)], name = v[start:end:end], nil
+	}
 	return all
 }
 
 // Items returns nil unless v is a list.
 func Items(v Raw) (all []Raw) {
-	if v.Kind() != '[' {
-		return nil
+	if v.Kind() == '[' {
+		for start, end := range parts(v) {
+			all = append(all, v[start:end:end])
+		}
 	}
-	_ = scan(v, func(dec *jsontext.Decoder) error { // v is valid
-		return elements(dec, func() error {
-			item, err := readRaw(dec, v)
-			all = append(all, item)
-			return err
-		})
-	})
 	return all
 }
 
-func readRaw(dec *jsontext.Decoder, whole Raw) (Raw, error) {
-	part, err := dec.ReadValue()
-	end := int(dec.InputOffset())
-	return whole[end-len(part) : end : end], err
+// Locate returns where in v the value at a path of members lies, or two zeros.
+// V has no white space.
+func Locate(v Raw, path ...string) (start, end int) {
+	if len(path) == 0 {
+		return 0, len(v)
+	}
+	if v.Kind() != '{' {
+		return 0, 0
+	}
+	isName, found := true, false
+	for from, to := range parts(v) {
+		if found {
+			return from, to
+		}
+		found, isName = isName && string(unquote(v[from:to])) == path[0], !isName
+		if found && len(path) > 1 { // there is no need to look for this value's end
+			start, end = Locate(v[to+1:], path[1:]...)
+			if end == 0 {
+				break
+			}
+			return to + 1 + start, to + 1 + end
+		}
+	}
+	return 0, 0
+}
+
+// parts yields the offsets of the names and values in the object or list that v
+// starts with. It takes a fraction of the time of a decoder, which would
+// validate them again.
+func parts(v Raw) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		depth, start, end := 0, 0, 0 // end is 0 between parts
+		for i := 0; i < len(v); i++ {
+			c := v[i]
+			switch {
+			case c <= ' ':
+				continue
+			case depth == 0:
+				depth++
+				continue
+			case depth == 1 && (c == ',' || c == ':' || c == '}' || c == ']'):
+				if end > 0 && !yield(start, end) || c == '}' || c == ']' {
+					return
+				}
+				end = 0
+				continue
+			case end == 0:
+				start = i
+			}
+			switch c {
+			case '"':
+				i = endOfString(v, i) - 1
+			case '{', '[':
+				depth++
+			case '}', ']':
+				depth--
+			}
+			end = i + 1
+		}
+	}
+}
+
+// endOfString returns the offset after the string that opens at start.
+func endOfString(data []byte, start int) int {
+	end := start + 1
+	for ; data[end] != '"'; end++ {
+		if data[end] == '\\' {
+			end++
+		}
+	}
+	return end + 1
 }
 
 // JoinMembers writes an object, in order of name and without the absent members.
 func JoinMembers(members map[string]Raw) Raw {
-	size := len("{}")
+	size, names := len("{}"), make([]string, 0, len(members))
 	for name, value := range members {
 		size += len(name) + len(`"":,`) + len(value)
+		names = append(names, name)
 	}
 	out := append(make([]byte, 0, size), '{')
-	for _, name := range slices.Sorted(maps.Keys(members)) {
+	slices.Sort(names)
+	for _, name := range names {
 		if members[name] == nil {
 			continue
 		}

@@ -87,12 +87,17 @@ func readText(dec *jsontext.Decoder) ([]byte, error) {
 	if quoted.Kind() != '"' {
 		return nil, errors.New("found JSON " + quoted.Kind().String() + " in place of a string")
 	}
+	return unquote(quoted), nil
+}
+
+// unquote returns the text of a valid JSON string, in place if it can.
+func unquote(quoted []byte) []byte {
 	for _, c := range quoted {
 		if c == '\\' || c >= 0x80 {
 			// The only possible error is invalid UTF-8, which is replaced, as upstream does.
 			text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-			return text, nil
+			return text
 		}
 	}
-	return quoted[1 : len(quoted)-1], nil
+	return quoted[1 : len(quoted)-1]
 }

@@ -2,10 +2,13 @@ package codec
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeskiff/skiff/internal/codec/jsontags"
 )
@@ -57,8 +60,33 @@ func unknownField(t reflect.Type, stored, seen any) (path string) {
 
 // dropsMembers reports whether a value that has decoded data would write less.
 func dropsMembers(data []byte, decoded any) bool {
+	t := reflect.TypeOf(decoded)
+	if scan(data, func(dec *jsontext.Decoder) error { return skipDeclared(dec, t) }) == nil {
+		return false // the usual case, and the cheaper test
+	}
 	seen, err := MarshalJSON(decoded)
-	return err != nil || UnknownField(reflect.TypeOf(decoded), data, seen) != ""
+	return err != nil || UnknownField(t, data, seen) != ""
+}
+
+var errUndeclared = errors.New("the type has no field for a member")
+
+// skipDeclared passes over a value, provided that t has a field for each of its members.
+func skipDeclared(dec *jsontext.Decoder, t reflect.Type) error {
+	kind := dec.PeekKind()
+	switch {
+	case t == nil:
+		return errUndeclared
+	case kind != '{' && kind != '[':
+		return dec.SkipValue()
+	}
+	t = jsontags.Indirect(t)
+	switch {
+	case t.Kind() == reflect.Interface, keepsEverything(t) && jsontags.SelfDecoding(t):
+		return dec.SkipValue()
+	case kind == '[':
+		return elements(dec, func() error { return skipDeclared(dec, jsontags.Item(t)) })
+	}
+	return members(dec, func(name []byte) error { return skipDeclared(dec, jsontags.Member(t, string(name)).Type) })
 }
 
 // keepsEverything reports whether a type that decodes itself is known to drop

@@ -17,15 +17,17 @@ const maxImplicitKey = 1024
 // data itself if none of that applies.
 func JSONAsYAML(data []byte) []byte {
 	var (
-		out    []byte
-		copied int // how much of data is in out
+		allAlike = readsAlike(data)
+		out      []byte
+		copied   int // how much of data is in out
 	)
 	for start := 0; start < len(data); start++ {
 		if data[start] != '"' {
 			continue
 		}
-		end, plain := endOfString(data, start)
+		end := endOfString(data, start)
 		quoted := data[start:end]
+		plain := allAlike || readsAlike(quoted)
 		if !plain {
 			quoted = quoteForYAML(quoted)
 		}
@@ -45,20 +47,13 @@ func JSONAsYAML(data []byte) []byte {
 	return append(out, data[copied:]...)
 }
 
-// endOfString returns the offset after the string that opens at start, and
-// whether YAML is sure to read it as JSON does.
-func endOfString(data []byte, start int) (end int, plain bool) {
-	plain = true
-	for end = start + 1; data[end] != '"'; end++ {
-		switch {
-		case data[end] == '\\':
-			end++
-			plain = plain && data[end] != 'u' && data[end] != '/'
-		case data[end] >= 0x7f:
-			plain = false
-		}
+// readsAlike reports whether data has no escape and no character that YAML may take differently.
+func readsAlike(data []byte) bool {
+	var high byte
+	for _, c := range data {
+		high |= c | (c + 1) // DEL counts too
 	}
-	return end + 1, plain
+	return high < utf8.RuneSelf && !bytes.Contains(data, []byte(`\u`)) && !bytes.Contains(data, []byte(`\/`))
 }
 
 func quoteForYAML(quoted []byte) []byte {

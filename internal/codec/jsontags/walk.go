@@ -42,9 +42,10 @@ func Member(t reflect.Type, name string) (member Field) {
 	case reflect.Map:
 		member.Type = t.Elem()
 	case reflect.Struct:
-		for _, f := range Fields(t) {
-			if f.Member == name {
-				return f
+		fields := Fields(t)
+		for i := range fields {
+			if fields[i].Member == name {
+				return fields[i]
 			}
 		}
 	}

@@ -47,6 +47,10 @@ func (s Scope) merge(at *place, stored, seen, wanted value) (value, error) {
 func (s Scope) mergeObject(at *place, stored, seen, wanted map[string]value) (value, error) {
 	merged := make(map[string]value, len(wanted))
 	for name, want := range wanted {
+		if s == Changes && bytes.Equal(seen[name], want) { // as most are
+			merged[name] = stored[name]
+			continue
+		}
 		var err error
 		merged[name], err = s.merge(at.member(name), stored[name], seen[name], want)
 		if err != nil {

@@ -2,6 +2,7 @@ package prune
 
 import (
 	"bytes"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -10,50 +11,47 @@ import (
 
 // ResolveAliases rewrites the fields of a built-in kind that the server copies
 // into others. Nobody would own those copies, so they would outlive the fields
-// when a later apply leaves them out.
+// when a later apply leaves them out. It may change body in place.
 func ResolveAliases(body []byte, kind schema.GroupKind) []byte {
 	switch kind.String() {
 	case "Secret":
-		return rewrite(body, `"stringData"`, foldStringData)
-	case "Pod":
-		return rewrite(rewrite(body, `"podIP`, pairPodIPs, "status"), accountMark, pairAccounts, "spec")
+		return foldStringData(body)
+	case "Pod": // its service account cannot change
+		return pairPodIPs(body)
 	case "PodTemplate":
-		return rewrite(body, accountMark, pairAccounts, "template", "spec")
+		return pairAccounts(body, "template", "spec")
 	case "ReplicationController", "DaemonSet.apps", "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "Job.batch":
-		return rewrite(body, accountMark, pairAccounts, "spec", "template", "spec")
+		return pairAccounts(body, "spec", "template", "spec")
 	case "CronJob.batch":
-		return rewrite(body, accountMark, pairAccounts, "spec", "jobTemplate", "spec", "template", "spec")
+		return pairAccounts(body, "spec", "jobTemplate", "spec", "template", "spec")
 	}
 	return body
 }
 
-// rewrite lets edit change the object at a path, if that has mark in it.
-func rewrite(v codec.Raw, mark string, edit func(map[string]codec.Raw), path ...string) codec.Raw {
-	if v.Kind() != '{' || !bytes.Contains(v, []byte(mark)) {
-		return v
+// locate returns the object at a path and its offset, if it may have mark in it.
+func locate(body []byte, mark string, path ...string) (object codec.Raw, offset int) {
+	if !bytes.Contains(body, []byte(mark)) {
+		return nil, 0
 	}
-	members := codec.Members(v)
-	if len(path) == 0 {
-		edit(members)
-	} else {
-		members[path[0]] = rewrite(members[path[0]], mark, edit, path[1:]...)
-	}
-	return codec.JoinMembers(members)
+	start, end := codec.Locate(body, path...)
+	return body[start:end], start
 }
 
-func foldStringData(secret map[string]codec.Raw) {
+func foldStringData(body []byte) []byte {
+	object, _ := locate(body, `"stringData"`)
 	var (
-		texts map[string]string
-		data  = map[string]codec.Raw{}
+		secret = codec.Members(object)
+		texts  map[string]string
+		data   = map[string]codec.Raw{}
 	)
-	if codec.UnmarshalJSON(secret["stringData"], &texts) != nil {
-		return // the server says what is wrong
+	if secret["stringData"] == nil || codec.UnmarshalJSON(secret["stringData"], &texts) != nil {
+		return body // if it is faulty, the server says what is wrong
 	}
 	switch secret["data"].Kind() {
 	case '{':
 		data = codec.Members(secret["data"])
 	case '[', '"', '0', 't', 'f':
-		return
+		return body
 	}
 	for key, text := range texts {
 		data[key], _ = codec.MarshalJSON(append([]byte{}, text...))
@@ -62,26 +60,40 @@ func foldStringData(secret map[string]codec.Raw) {
 	if len(data) > 0 {
 		secret["data"] = codec.JoinMembers(data)
 	}
+	return codec.JoinMembers(secret)
 }
 
-const accountMark = `"serviceAccount`
-
 // pairAccounts sets both names of a pod's service account. The newer one wins.
-func pairAccounts(spec map[string]codec.Raw) {
-	for _, name := range []codec.Raw{spec["serviceAccountName"], spec["serviceAccount"]} {
-		if name.Kind() == '"' && string(name) != `""` {
-			spec["serviceAccountName"], spec["serviceAccount"] = name, name
-			return
-		}
+func pairAccounts(body []byte, path ...string) []byte {
+	object, at := locate(body, `"serviceAccount`, path...)
+	spec := codec.Members(object)
+	name, alias := spec["serviceAccountName"], spec["serviceAccount"]
+	switch {
+	case isText(name) && alias == nil: // the usual case needs no new object
+		return slices.Insert(body, at+1, slices.Concat([]byte(`"serviceAccount":`), name, []byte(","))...)
+	case isText(name):
+		spec["serviceAccount"] = name
+	case isText(alias):
+		spec["serviceAccountName"] = alias
+	default:
+		return body
 	}
+	return slices.Replace(body, at, at+len(object), codec.JoinMembers(spec)...)
 }
 
 // pairPodIPs sets podIP and podIPs from each other. A stale podIP would win over the list.
-func pairPodIPs(status map[string]codec.Raw) {
+func pairPodIPs(body []byte) []byte {
+	object, at := locate(body, `"podIP`, "status")
+	status := codec.Members(object)
 	switch ips := codec.Items(status["podIPs"]); {
 	case status["podIP"] == nil && len(ips) > 0:
 		status["podIP"] = codec.Members(ips[0])["ip"]
-	case status["podIPs"] == nil && len(status["podIP"]) > len(`""`) && status["podIP"].Kind() == '"':
+	case status["podIPs"] == nil && isText(status["podIP"]):
 		status["podIPs"] = codec.JoinItems([]codec.Raw{codec.JoinMembers(map[string]codec.Raw{"ip": status["podIP"]})})
+	default:
+		return body
 	}
+	return slices.Replace(body, at, at+len(object), codec.JoinMembers(status)...)
 }
+
+func isText(v codec.Raw) bool { return v.Kind() == '"' && len(v) > len(`""`) }

@@ -46,7 +46,7 @@ func Of(obj any, rule Rule, zero, only []string) (body Body, err error) {
 	if isMap {
 		body.JSON, err = codec.MarshalJSON(obj) // it holds only what was set
 	} else {
-		e := encoder{rule: rule, out: make([]byte, 0, 1024)}
+		e := encoder{rule: rule, out: make([]byte, 0, 2048), path: make([]string, 0, 16)}
 		e.value(root, v, m)
 		body, err = Body{e.out, e.zeros, e.empties}, e.err
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -122,6 +123,12 @@ func (e *encoder) structure(p *plan, v reflect.Value, m marks) {
 	for i := range p.fields {
 		f := &p.fields[i]
 		value, err := v.FieldByIndexErr(f.Index)
+		if m.empty() { // as nearly always
+			if err == nil && !e.omits(f, value) {
+				e.member(f, value, m)
+			}
+			continue
+		}
 		if err != nil { // in an embedded struct whose pointer is nil
 			value = reflect.Zero(f.Type)
 		}
@@ -239,17 +246,21 @@ func (e *encoder) list(p *plan, v reflect.Value, m marks) {
 }
 
 func (e *encoder) dictionary(p *plan, v reflect.Value, m marks) {
-	key, names := reflect.New(p.goType.Key()).Elem(), make([]string, 0, v.Len())
-	for entries := v.MapRange(); entries.Next(); {
-		key.SetIterKey(entries)
-		names = append(names, key.String())
+	// The entries are written as they come, and then put in order.
+	type entry struct {
+		name       string
+		start, end int
 	}
-	slices.Sort(names)
-
-	e.out = append(e.out, '{')
-	for _, name := range names {
-		key.SetString(name)
-		value, inner := v.MapIndex(key), m.item(name)
+	var (
+		start      = len(e.out)
+		entries    = make([]entry, 0, 8)
+		key, value = reflect.New(p.goType.Key()).Elem(), reflect.New(p.elem.goType).Elem()
+	)
+	for iter := v.MapRange(); iter.Next(); {
+		key.SetIterKey(iter)
+		value.SetIterValue(iter)
+		name, from := key.String(), len(e.out)
+		inner := m.item(name)
 		if (e.rule == Tags || e.rule == tidy) && len(inner.zero) == 0 && isNil(p.elem, value) {
 			continue
 		}
@@ -257,6 +268,13 @@ func (e *encoder) dictionary(p *plan, v reflect.Value, m marks) {
 		e.out = append(e.out, ':')
 		e.step(name, p.elem, value, inner)
 		e.out = append(e.out, ',')
+		entries = append(entries, entry{name, from - start, len(e.out) - start})
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	written := append(make([]byte, 0, 256), e.out[start:]...)
+	e.out = append(e.out[:start], '{')
+	for _, entry := range entries {
+		e.out = append(e.out, written[entry.start:entry.end]...)
 	}
 	e.close('}')
 }

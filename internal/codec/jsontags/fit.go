@@ -10,21 +10,36 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Regular reports whether version 2 of package json, given the options of
-// version 1, treats every value of a type as version 1 does. Version 2 refuses
-// many tags that version 1 overlooks, and gives others a meaning. The answer
-// errs towards false.
-func Regular(t reflect.Type) bool {
-	regular := true
+// Fit says whether version 2 of package json, given the options of version 1,
+// treats every value of a type as version 1 does.
+type Fit int
+
+const (
+	// Regular types fit.
+	Regular Fit = iota
+	// Sloppy types have tags that version 2 refuses. They fit if it is told to
+	// report errors as version 1 does, which takes it another pass over the input.
+	Sloppy
+	// Irregular types have tags, shapes or methods that the versions may read differently.
+	Irregular
+)
+
+// FitOf returns the worst fit of anything in a type. It errs towards Irregular.
+func FitOf(t reflect.Type) (fit Fit) {
 	Walk(t, func(t reflect.Type) bool {
-		regular = regular && regularMethods(t)
-		if SelfEncoding(t) && SelfDecoding(t) {
+		switch {
+		case !regularMethods(t):
+			fit = Irregular
+		case SelfEncoding(t) && SelfDecoding(t):
 			return false
+		case t.Kind() == reflect.Struct:
+			fit = max(fit, structFit(t))
+		case !regularShape(t):
+			fit = Irregular
 		}
-		regular = regular && regularShape(t)
-		return regular
+		return fit != Irregular
 	})
-	return regular
+	return fit
 }
 
 func regularMethods(t reflect.Type) bool {
@@ -49,8 +64,6 @@ func regularMethods(t reflect.Type) bool {
 
 func regularShape(t reflect.Type) bool {
 	switch t.Kind() {
-	case reflect.Struct:
-		return regularStruct(t)
 	case reflect.Interface:
 		return t == reflect.TypeFor[any]()
 	case reflect.Pointer:
@@ -63,49 +76,53 @@ func regularShape(t reflect.Type) bool {
 	return !Unsupported(t) && t.PkgPath() != "encoding/json" // version 2 takes a Number for a string
 }
 
-func regularStruct(t reflect.Type) bool {
+func structFit(t reflect.Type) (fit Fit) {
 	members := Fields(t)
 	if t.NumField() > 0 && len(members) == 0 || len(members) != len(collect(t, nil, []reflect.Type{t})) {
-		return false // it has no members, or some that clash
+		return Irregular // it has no members, or some that clash
 	}
 	for f := range t.Fields() {
-		if !regularField(f) {
-			return false
-		}
+		fit = max(fit, fieldFit(f))
 	}
-	return true
+	return fit
 }
 
-func regularField(f reflect.StructField) bool {
+func fieldFit(f reflect.StructField) (fit Fit) {
 	tag, tagged := f.Tag.Lookup("json")
 	options := strings.Split(tag, ",")
 	name, options := options[0], options[1:]
 	switch inner := Indirect(f.Type); {
 	case tag == "-":
-		return true
+		return Regular
 	case f.Anonymous && name == "":
-		return inner.Kind() == reflect.Struct && (f.IsExported() || inner == f.Type) &&
-			!SelfEncoding(inner) && !SelfDecoding(inner) && (tag == "" || tag == ",inline")
-	case !f.IsExported():
-		return !tagged && !f.Anonymous
+		if inner.Kind() != reflect.Struct || !f.IsExported() && inner != f.Type || SelfEncoding(inner) || SelfDecoding(inner) {
+			return Irregular
+		}
+		if tag != "" && tag != ",inline" {
+			fit = Sloppy
+		}
+	case !f.IsExported() && f.Anonymous, !validName(name):
+		return Irregular
+	case !f.IsExported() && tagged:
+		return Sloppy
 	}
 	for i, option := range options {
-		if !harmless(option) || slices.Contains(options[:i], option) {
-			return false
+		switch {
+		case meaningful.MatchString(option) || !word.MatchString(option):
+			return Irregular
+		case slices.Contains(options[:i], option), misspelt.MatchString(option) && option != "omitempty" && option != "omitzero":
+			fit = Sloppy
 		}
 	}
-	return name == "" || validName(name)
+	return fit
 }
 
+// These sort the options of a tag by what version 2 makes of them.
 var (
-	word = regexp.MustCompile(`^[A-Za-z]+$`)
-	// reserved matches the options of version 2, which it refuses in any other spelling.
-	reserved = regexp.MustCompile(`(?i)^(case|embed|format|omitempty|omitzero|string)$`)
+	meaningful = regexp.MustCompile(`(?i)^(case|embed|format|string)$`)
+	word       = regexp.MustCompile(`^ *[A-Za-z]*$`)
+	misspelt   = regexp.MustCompile(`(?i)^(| .*|omitempty|omitzero)$`)
 )
-
-func harmless(option string) bool {
-	return option == "omitempty" || option == "omitzero" || word.MatchString(option) && !reserved.MatchString(option)
-}
 
 // Unsupported reports whether no JSON value but null decodes into a type.
 func Unsupported(t reflect.Type) bool {
