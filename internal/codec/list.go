@@ -104,7 +104,8 @@ func openListEnvelope(f *frames) (uint64, error) {
 }
 
 func readHeader(f *frames) (tag, size uint64, err error) {
-	if tag, err = binary.ReadUvarint(f); err != nil {
+	tag, err = binary.ReadUvarint(f)
+	if err != nil {
 		return 0, 0, err
 	}
 	if tag != pb.BytesTag(int(tag>>3)) {

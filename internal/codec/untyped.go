@@ -22,7 +22,8 @@ func decodeUnstructured(data []byte, into *unstructured.Unstructured) error {
 			return err
 		}
 		var ok bool
-		if into.Object, ok = value.(map[string]any); !ok {
+		into.Object, ok = value.(map[string]any)
+		if !ok {
 			return errNotObject
 		}
 		return expectEnd(dec)
@@ -32,7 +33,8 @@ func decodeUnstructured(data []byte, into *unstructured.Unstructured) error {
 // checkUntyped fails exactly when decodeUnstructured would.
 func checkUntyped(data []byte) error {
 	return scan(data, func(dec *jsontext.Decoder) (err error) {
-		if err = expect(dec, '{'); err != nil {
+		err = expect(dec, '{')
+		if err != nil {
 			return err
 		}
 		for err == nil && dec.StackDepth() > 0 {

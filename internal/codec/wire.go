@@ -63,7 +63,8 @@ func Unwrap(contentType string, body []byte) (w Wire, kind string, err error) {
 	case media == MediaProtobuf:
 		return openEnvelope(body)
 	case media == MediaYAML:
-		if body, err = yaml.YAMLToJSON(body); err != nil {
+		body, err = yaml.YAMLToJSON(body)
+		if err != nil {
 			return Wire{}, "", corrupt(errors.New("it is not valid YAML"))
 		}
 	}
@@ -120,8 +121,11 @@ func newEnvelope(apiVersion, kind string, size int) (body, object []byte) {
 func (w Wire) Status() (status metav1.Status, err error) {
 	if w.Protobuf {
 		err = status.Unmarshal(w.Data)
-	} else if err = UnmarshalJSON(w.Data, &status.TypeMeta); err == nil && (status.Kind == "Status" || status.Kind == "") {
-		err = UnmarshalJSON(w.Data, &status)
+	} else {
+		err = UnmarshalJSON(w.Data, &status.TypeMeta)
+		if err == nil && (status.Kind == "Status" || status.Kind == "") {
+			err = UnmarshalJSON(w.Data, &status)
+		}
 	}
 	if err != nil {
 		return metav1.Status{}, corrupt(err)

@@ -14,7 +14,10 @@ import (
 type Attempts bool
 
 // The values of Attempts.
-const WithRetries, Once Attempts = false, true
+const (
+	WithRetries Attempts = false
+	Once        Attempts = true
+)
 
 // OpenWatch sends one watch request. The caller closes the reply's body.
 func (e *Endpoint) OpenWatch(ctx context.Context, opts rest.ListOptions, attempts Attempts) (*http.Response, error) {

@@ -17,7 +17,7 @@ import (
 
 // These have shapes that reflect.StructOf cannot make.
 type (
-	anything interface{} //nolint:revive // a named interface is not any
+	anything any
 	hidden   struct {
 		A int `json:"a"`
 	}
