@@ -37,14 +37,13 @@ type view struct {
 	object  codec.Object
 	idle    atomic.Int32 // sweeps since it was last read
 	slot    int32        // in the keeper's ring
-	charges share.Charges
-	// unshared is set on an object from JSON until it is first handed out as a
-	// view. The entry's lock guards it.
-	unshared bool
+	// charges is nil for an object from JSON until that is first handed out as a
+	// view, and made to share. The entry's lock guards this.
+	charges *share.Charges
 }
 
 // viewOverhead is the usual memory of a view's charges and its place in the ring.
-const viewOverhead = 160
+const viewOverhead = 144
 
 // viewTypeFor returns the struct that holds a view and an object like sample.
 func viewTypeFor(sample codec.Object) reflect.Type {
@@ -66,7 +65,6 @@ func (s *Store) newView() *view {
 func (s *Store) adopt(obj codec.Object) *view {
 	v := s.newView()
 	reflect.ValueOf(v.object).Elem().Set(reflect.ValueOf(obj).Elem())
-	v.unshared = true
 	return v
 }
 
@@ -149,12 +147,11 @@ func (s *Store) viewOf(e *Entry, access Access) *view {
 		mustDecode(e, err)
 		s.remember(e, v)
 	}
-	if v.unshared {
+	if v.charges == nil {
 		v.charges, _ = s.sharing(e.verbatim, access, func(b *share.Builder) error {
 			b.Share(v.object)
 			return nil
 		})
-		v.unshared = false
 	}
 	return v
 }
@@ -186,7 +183,7 @@ func (s *Store) decodeView(w codec.Wire, access Access) (v *view, err error) {
 
 // sharing runs build with the store's table of parts. A verbatim object stays out
 // of that, being either a secret or so large that no part may outlive it.
-func (s *Store) sharing(verbatim bool, access Access, build func(*share.Builder) error) (share.Charges, error) {
+func (s *Store) sharing(verbatim bool, access Access, build func(*share.Builder) error) (*share.Charges, error) {
 	var table *share.Table
 	if !verbatim && !checkingViews { // a changed view should be the one that is blamed
 		table = s.keeper.borrowTable(access&Passing != 0)
@@ -194,7 +191,7 @@ func (s *Store) sharing(verbatim bool, access Access, build func(*share.Builder)
 	}
 	b := share.NewBuilder(table)
 	err := build(b)
-	return b.Charges(), err
+	return new(b.Charges()), err
 }
 
 func (s *Store) decode(e *Entry) codec.Object {

@@ -15,7 +15,7 @@ type Builder struct {
 
 // NewBuilder starts an object. With a nil table it shares nothing, and only counts.
 func NewBuilder(table *Table) *Builder {
-	return &Builder{table: table, charges: make(Charges, 0, 8), credit: rand.IntN(chargeSize)}
+	return &Builder{table: table, charges: make(Charges, 0, 12), credit: rand.IntN(chargeSize)}
 }
 
 // Charges returns those of the object so far.

@@ -3,13 +3,13 @@ package share
 import "sync/atomic"
 
 // chargeSize is the number of bytes that are allocated for each charge.
-const chargeSize = 1 << 10
+const chargeSize = 2 << 10
 
 // Charges stand for the memory of an object or a part.
 //
 // A count of references to every allocation would take as much room as sharing
-// saves, so memory is sampled, as a heap profile does. Each kilobyte allocated
-// makes a charge, which belongs to the parts that were being built at that
+// saves, so memory is sampled, as a heap profile does. Every 2 KiB allocated
+// make a charge, which belongs to the parts that were being built at that
 // moment and goes with them into every object that reuses them. A set of objects
 // takes as much memory as its distinct charges add up to.
 type Charges []*charge
