@@ -112,6 +112,7 @@ func contests(n int) []contest {
 		headline(scans("replicas", work.Pods, replicas)),
 		scans("different pods", work.Pods, distinct),
 		scans("HTTPRoutes", work.Routes, routes),
+		scans("secrets", work.Secrets, secrets),
 		once(of(replicas, replay("three minutes after the last scan", heap, job("rest", informer{}, n, 30)))),
 		of(replicas, replay("repeated scan", cpu, job("rescans", informer{}, n, 200))),
 		once(of(replicas, replay("repeated scan, 15 times the pods", cpu|heap, job("rescans", informer{}, 15*n, 30)))),
@@ -143,6 +144,7 @@ func contests(n int) []contest {
 		replay("lister, four readers in a flood", cpu, by(4, job("contended", informer{}, n, 2*n))),
 
 		headline(list("pods", work.Pods, distinct)),
+		{name: "List pods, again and again", job: job("lists", informer{}, n, 3), data: distinct, shown: cpu},
 		headline(list("unstructured pods", work.UnstructuredPods, distinct)),
 		list("HTTPRoutes", work.Routes, routes),
 		list("pod metadata", work.PodMetadata, distinct),

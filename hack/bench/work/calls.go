@@ -17,6 +17,17 @@ func (r *run) list() []Measure {
 	return []Measure{r.Time("", r.Objects, func() { Expect("listed objects", r.lib.List(r.ctx, r.Kind, r.Namespace), r.Objects) })}
 }
 
+// lists measures Operations lists in a process that has made one before.
+func (r *run) lists() []Measure {
+	list := func() { Expect("listed objects", r.lib.List(r.ctx, r.Kind, r.Namespace), r.Objects) }
+	list()
+	return []Measure{r.Time("", r.Operations*r.Objects, func() {
+		for range r.Operations {
+			list()
+		}
+	})}
+}
+
 func (r *run) iterate() []Measure {
 	return []Measure{r.Time("", r.Objects, func() { Expect("listed objects", r.lib.Iterate(r.ctx, r.Namespace), r.Objects) })}
 }

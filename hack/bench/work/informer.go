@@ -20,7 +20,7 @@ func Run(ctx context.Context, lib Library, job Job) []Measure {
 		"sync": (*run).sync, "churn": (*run).churn, "relist": (*run).relist, "fill": (*run).fill, "many": (*run).many,
 		"reads": (*run).reads, "contended": (*run).contended, "scans": (*run).scans, "rest": (*run).rest, "rescans": (*run).rescans,
 		"trickle": (*run).trickle, "latency": (*run).latency,
-		"list": (*run).list, "iterate": (*run).iterate, "watch": (*run).watch, "calls": (*run).calls, "gets": (*run).gets,
+		"list": (*run).list, "lists": (*run).lists, "iterate": (*run).iterate, "watch": (*run).watch, "calls": (*run).calls, "gets": (*run).gets,
 	}[job.Workload]
 	if workload == nil {
 		log.Fatalf("there is no workload %q", job.Workload)

@@ -39,11 +39,26 @@ func (s *Store) Admit(meta codec.Meta, w codec.Wire, decoded codec.Object) (*Ent
 	e := s.pack(meta, w)
 	if decoded != nil {
 		v = s.adopt(decoded)
+		s.holdForSubscribers(v, len(w.Data))
 	}
 	if v != nil {
 		s.remember(e, v)
 	}
 	return e, nil
+}
+
+// maxFirstViews is how much JSON a first list keeps decoded for its subscribers.
+const maxFirstViews = 16 << 20
+
+// holdForSubscribers keeps an object that came decoded in the first list from the
+// collector until the subscribers have had it. Decoding a custom kind twice would
+// add half to the cost of a sync.
+func (s *Store) holdForSubscribers(v *view, wireSize int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.synced && len(s.subscribers()) > 0 && s.firstBytes < maxFirstViews {
+		s.firstViews, s.firstBytes = append(s.firstViews, v), s.firstBytes+wireSize
+	}
 }
 
 // needsView reports whether Put will at once view the successor of stored, which

@@ -69,6 +69,8 @@ type Store struct {
 	sampleBytes int64   // of the dictionaries in use
 	indexes     []index // only ever appended to
 	synced      bool
+	firstViews  []*view // see holdForSubscribers
+	firstBytes  int
 }
 
 // Fault stands for an object that exists but does not decode.

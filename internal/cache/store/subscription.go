@@ -27,9 +27,10 @@ type Subscription struct {
 	store *Store
 	ready chan struct{}
 
-	mu    sync.Mutex // guards the rest
-	queue []Change
-	head  int // of the next change to take
+	mu         sync.Mutex // guards the rest
+	queue      []Change
+	head       int     // of the next change to take
+	firstViews []*view // kept from the collector until the initial changes are taken
 }
 
 // Subscribe queues an add for each object once the store is synced, then the
@@ -40,7 +41,7 @@ func (s *Store) Subscribe() *Subscription {
 	defer s.mu.Unlock()
 	s.subscriptions.Store(new(append(slices.Clip(s.subscribers()), sub)))
 	if s.synced {
-		sub.begin(s.announced())
+		sub.begin(s.announced(), nil)
 	}
 	return sub
 }
@@ -55,8 +56,9 @@ func (s *Store) MarkSynced() {
 	s.synced = true
 	entries := s.announced() // one order for all, so that they view each object at about the same time
 	for _, sub := range s.subscribers() {
-		sub.begin(entries)
+		sub.begin(entries, s.firstViews)
 	}
+	s.firstViews = nil
 }
 
 // publish queues a change for every subscriber. The caller holds the write lock.
@@ -87,7 +89,7 @@ func (sub *Subscription) Cancel() {
 
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
-	sub.queue, sub.head = nil, 0
+	sub.queue, sub.head, sub.firstViews = nil, 0, nil
 }
 
 // Resync queues, for each object, a modification that changes nothing.
@@ -115,6 +117,9 @@ func (sub *Subscription) Take() (change Change, ok bool) {
 	}
 	change, sub.queue[sub.head] = sub.queue[sub.head], Change{}
 	sub.head++
+	if change.Entry == nil {
+		sub.firstViews = nil
+	}
 
 	switch rest := sub.queue[sub.head:]; {
 	case len(rest) == 0 && cap(sub.queue) <= 2*maxQuietBacklog:
@@ -133,14 +138,14 @@ func (sub *Subscription) Backlog() int {
 }
 
 // begin queues an add for each entry, and then the mark.
-func (sub *Subscription) begin(entries []*Entry) {
+func (sub *Subscription) begin(entries []*Entry, views []*view) {
 	queue := make([]Change, len(entries)+1)
 	for i, e := range entries {
 		queue[i] = Change{Type: watch.Added, Entry: e, Initial: true}
 	}
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
-	sub.queue, sub.head = queue, 0
+	sub.queue, sub.head, sub.firstViews = queue, 0, views
 	sub.wake()
 }
 

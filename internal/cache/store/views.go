@@ -34,9 +34,9 @@ const freeCopies = 2
 // view is an entry's object, decoded. The two are one allocation, so the entry's
 // weak pointer finds the view for as long as anybody holds the object.
 type view struct {
-	object  codec.Object
-	idle    atomic.Int32 // sweeps since it was last read
-	slot    int32        // in the keeper's ring
+	object codec.Object
+	idle   atomic.Int32 // sweeps since it was last read
+	slot   int32        // in the keeper's ring
 	// charges is nil for an object from JSON until that is first handed out as a
 	// view, and made to share. The entry's lock guards this.
 	charges *share.Charges

@@ -167,7 +167,7 @@ func TestSecretsShareNothing(t *testing.T) {
 	scan(s)
 	scan(s)
 	require.NotZero(t, s.Stats().ViewBytes)
-	require.Zero(t, s.keeper.pinned.Size())
+	require.Zero(t, s.keeper.pinnedSize.Load())
 }
 
 func TestMemoryFollowsUse(t *testing.T) {
@@ -204,7 +204,6 @@ func TestMemoryFollowsUse(t *testing.T) {
 			}
 		}
 
-		entries = nil
 		for i := range 4 { // changes alone keep nothing alive
 			for _, e := range s.Select("", nil)[:3] {
 				s.Object(update(s, e, i), Shared|Passing)
@@ -255,7 +254,6 @@ func TestViewBytesIsWhatViewsHold(t *testing.T) {
 						runtime.GC()
 					}
 					held, counted := unpacked()-before, s.Stats().ViewBytes
-					t.Logf("%d bytes held, %d counted", held, counted)
 					require.InEpsilon(t, held, counted, 0.25)
 					require.LessOrEqual(t, counted, limit)
 					for _, e := range s.Select("", nil) {
@@ -311,6 +309,24 @@ func TestReadersOfAnEventShareOneView(t *testing.T) {
 	runtime.GC()
 	require.Same(t, first, s.Object(e, Shared|Passing))
 	require.NotSame(t, first, s.Object(e, Passing))
+}
+
+func TestAnObjectThatCameDecodedLastsUntilSubscribersHaveHadIt(t *testing.T) {
+	s := newStore[*corev1.Pod]("pods", noCap)
+	sub, pod := s.Subscribe(), samples.StoredPod("web", 0, 0)
+	e := must(s.Admit(codec.MetaOf(pod), codec.Wire{Data: must(json.Marshal(pod))}, pod))
+	s.Put(e)
+	runtime.GC()
+	s.MarkSynced()
+	for range 2 { // the add, and the mark
+		runtime.GC()
+		require.NotNil(t, e.recent.Value())
+		sub.Take()
+	}
+	runtime.GC()
+	require.Nil(t, e.recent.Value())
+	runtime.KeepAlive(sub)
+	runtime.KeepAlive(s)
 }
 
 func TestACustomKindThatKeepsBeingCopiedIsCopiedFromAView(t *testing.T) {
