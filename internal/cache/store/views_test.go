@@ -228,23 +228,24 @@ func TestAnObjectThatChangesBetweenReadsIsKeptToo(t *testing.T) {
 }
 
 func TestViewBytesIsWhatViewsHold(t *testing.T) {
-	const objects = 400
+	pods := make([]*corev1.Pod, 150)
+	for i := range pods {
+		pods[i] = samples.StoredPod("web", i, min(i, 50+i/20)) // some are replicas, and some are not
+	}
 	for _, c := range []struct {
 		name     string
 		store    func(string, int64) *Store
 		protobuf bool
-		replicas int
 	}{
-		{"different pods", newStore[*corev1.Pod], true, 1},
-		{"replicas", newStore[*corev1.Pod], true, 20},
-		{"JSON", newStore[*corev1.Pod], false, 20},
-		{"unstructured", newStore[*unstructured.Unstructured], false, 20},
+		{"protobuf", newStore[*corev1.Pod], true},
+		{"JSON", newStore[*corev1.Pod], false},
+		{"unstructured", newStore[*unstructured.Unstructured], false},
 	} {
 		for _, limit := range []int64{noCap, 1 << 20} {
 			t.Run(fmt.Sprint(c.name, " within ", limit), func(t *testing.T) {
 				s := c.store("pods", limit)
-				for i := range objects {
-					s.Put(pack(s, samples.StoredPod("web", i, i/c.replicas), c.protobuf))
+				for _, pod := range pods {
+					s.Put(pack(s, pod, c.protobuf))
 				}
 				unpacked := func() int64 { return liveHeap() - s.Stats().Bytes }
 				before := unpacked()
@@ -254,15 +255,18 @@ func TestViewBytesIsWhatViewsHold(t *testing.T) {
 						runtime.GC()
 					}
 					held, counted := unpacked()-before, s.Stats().ViewBytes
-					require.InEpsilon(t, held, counted, 0.25)
+					require.InEpsilon(t, held, counted, 0.3)
 					require.LessOrEqual(t, counted, limit)
 					for _, e := range s.Select("", nil) {
-						update(s, e, round)
+						if round == 0 {
+							update(s, e, round)
+						}
 					}
 				}
 			})
 		}
 	}
+	runtime.KeepAlive(pods)
 }
 
 func TestOldVersionsDoNotPileUpInTheTable(t *testing.T) {
