@@ -60,7 +60,7 @@ stringData: {key: hunter}`
 func TestADryRunSaysWhatAChangingCRDKeepsItFromChecking(t *testing.T) {
 	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
 	mustApply(t, dyn, ns, gadget+gadgetCRD, asTester)
-	version := gadgetCRD[strings.Index(gadgetCRD, "\n  - name: v1"):]
+	_, version, _ := strings.Cut(gadgetCRD, "versions:")
 	second := strings.NewReplacer("v1", "v2", "storage: true", "storage: false").Replace(version)
 	for want, text := range map[string]string{
 		"+  hue: 2":                              strings.NewReplacer("size: 1", "size: 1, hue: 2", "{size: {", "{hue: {type: integer}, size: {").Replace(gadget + gadgetCRD),
