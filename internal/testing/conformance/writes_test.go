@@ -198,6 +198,7 @@ func (l lifecycle) asStored(name, label string) map[string]any {
 		unstructured.RemoveNestedField(obj.Object, "metadata", "labels", label)
 	}
 	obj.SetResourceVersion("")
+	obj.SetGeneration(0) // some kinds raise it although their stored content is the same
 	obj.SetManagedFields(slices.DeleteFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		if entry.Manager == label {
 			require.JSONEq(l.t, `{"f:metadata":{"f:labels":{"f:`+label+`":{}}}}`, string(must(entry.FieldsV1.MarshalJSON())))
@@ -207,8 +208,6 @@ func (l lifecycle) asStored(name, label string) map[string]any {
 	switch l.kind {
 	case "APIService", "CustomResourceDefinition", "FlowSchema":
 		delete(obj.Object, "status")
-	case "EndpointSlice": // its labels count
-		obj.SetGeneration(0)
 	}
 	return obj.Object
 }
