@@ -97,6 +97,7 @@ func TestViewsEqualUpstreamsDecodeWhateverOtherReadersDo(t *testing.T) {
 	for i := range 12 {
 		pods = append(pods, samples.StoredPod("web", i%4, i%3))
 		pods[i].Name, pods[i].ResourceVersion = fmt.Sprint(i%4), fmt.Sprint(i)
+		pods[i].Spec.Containers[0].Args = make([]string, 17) // the allocator rounds this size up
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		resource := rapid.SampledFrom([]string{"pods", "secrets"}).Draw(t, "compressed or verbatim")
@@ -163,7 +164,9 @@ func TestViewsSharePartsButNotTheContainersThatCarelessCodeChanges(t *testing.T)
 
 func TestSecretsShareNothing(t *testing.T) {
 	s := newStore[*corev1.Secret]("secrets", noCap)
-	put(s, samples.Secret(0))
+	secret := samples.Secret(0)
+	secret.Annotations = map[string]string{"last-applied": fmt.Sprintf("%0100d", 0)}
+	put(s, secret)
 	scan(s)
 	scan(s)
 	require.NotZero(t, s.Stats().ViewBytes)
