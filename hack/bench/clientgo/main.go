@@ -109,10 +109,14 @@ type reader struct {
 func (r *reader) Len() int { return len(r.indexer.ListKeys()) }
 
 func (r *reader) Scan() int {
-	if r.kind == work.Routes {
+	switch r.kind {
+	case work.Routes:
 		return len(work.Must(gatewaylisters.NewHTTPRouteLister(r.indexer).List(labels.Everything())))
+	case work.Secrets:
+		return len(work.Must(corev1listers.NewSecretLister(r.indexer).List(labels.Everything())))
+	default:
+		return len(work.Must(r.pods.List(labels.Everything())))
 	}
-	return len(work.Must(r.pods.List(labels.Everything())))
 }
 
 func (r *reader) Rest() {}

@@ -123,12 +123,17 @@ func (s *Store) earnsView(e *Entry, access Access) bool {
 
 // copyOf returns an own copy of an entry that has no kept view.
 func (s *Store) copyOf(e *Entry) codec.Object {
-	if !e.protobuf && s.copier != nil {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if v := e.recent.Value(); v != nil {
-			return s.copier(v.object)
-		}
+	if e.protobuf {
+		return s.decode(e)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch v := e.recent.Value(); {
+	case v != nil && v.charges == nil && len(s.subscribers()) <= 1 && !checkingViews:
+		e.recent = weak.Pointer[view]{} // nobody has seen it, and nobody else is about to
+		return v.object
+	case v != nil && s.copier != nil:
+		return s.copier(v.object)
 	}
 	return s.decode(e)
 }

@@ -109,7 +109,12 @@ func TestViewsEqualUpstreamsDecodeWhateverOtherReadersDo(t *testing.T) {
 		var readers sync.WaitGroup
 		var checks []func()
 		for _, pod := range rapid.SliceOfN(rapid.SampledFrom(pods), 1, 6).Draw(t, "versions") {
-			want, e := new(corev1.Pod), pack(s, pod, rapid.Bool().Draw(t, "protobuf"))
+			w := must(s.config.Endpoint.Type.ToWire(pod, rapid.Bool().Draw(t, "protobuf")))
+			var decoded codec.Object
+			if rapid.Bool().Draw(t, "comes decoded") {
+				decoded = must(s.config.Endpoint.Decode(w))
+			}
+			want, e := new(corev1.Pod), must(s.Admit(codec.MetaOf(pod), w, decoded))
 			if e.protobuf {
 				require.NoError(t, want.Unmarshal(must(pod.Marshal())))
 			} else {
