@@ -154,6 +154,7 @@ func contests(n int) []contest {
 		{name: "one call", job: job("calls", informer{}, 0, n/20), data: scratch, shown: cpu},
 		{name: "64 calls at once", job: by(64, job("calls", informer{}, 0, n/20)), data: scratch, shown: cpu},
 
+		operating(routes),
 		{
 			name: "controller, one child each", job: job("controller", informer{}, routes.objects, 0), data: routes,
 			shown: cpu | heap, rival: controllerRuntime, cleanUp: deleteChildren, headline: true,

@@ -21,6 +21,7 @@ const (
 	peakHeap
 	peakRSS
 	received
+	requests
 	latency
 	binarySize
 	modules
@@ -42,6 +43,7 @@ var allMetrics = []metric{
 	{peakHeap, "peak heap", func(m work.Measure) float64 { return float64(m.PeakHeap) }, formatBytes},
 	{peakRSS, "peak RSS", func(m work.Measure) float64 { return float64(m.PeakRSS) }, formatBytes},
 	{received, "bytes received each", func(m work.Measure) float64 { return float64(m.Received) / float64(m.Operations) }, formatBytes},
+	{requests, "requests", func(m work.Measure) float64 { return float64(m.Requests) }, func(n float64) string { return fmt.Sprint(n) }},
 	{latency, "median latency", func(m work.Measure) float64 { return float64(m.Median) }, formatTime},
 	{latency, "99th percentile", func(m work.Measure) float64 { return float64(m.Tail) }, formatTime},
 	{binarySize, "stripped binary", func(m work.Measure) float64 { return float64(m.Binary) }, formatBytes},

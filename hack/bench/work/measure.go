@@ -22,6 +22,8 @@ type Measure struct {
 	Heap, PeakHeap, PeakRSS int64
 	// Received counts the bytes from the server.
 	Received int64
+	// Requests counts those sent to it.
+	Requests int64
 	// Median and Tail are the latency of events at the 50th and 99th percentile.
 	Median, Tail time.Duration
 	// Binary and Modules describe a built program.
