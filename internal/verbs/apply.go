@@ -40,7 +40,7 @@ func (e *Endpoint) Apply(ctx context.Context, obj codec.Object, opts rest.ApplyO
 		return nil, e.Explain("apply", name, err)
 	}
 	applied, err := a.run(ctx)
-	if apierrors.IsInvalid(err) && a.dropEmpties(ctx) {
+	if rejectsContent(err) && a.dropEmpties(ctx) {
 		applied, err = a.run(ctx)
 	}
 	return applied, a.advise(err)
@@ -100,15 +100,18 @@ func (a *apply) run(ctx context.Context) (codec.Object, error) {
 	return nil, err
 }
 
-// dropEmpties takes the empty lists and maps out of a body that was found
-// invalid, and reports whether to try again. Some fields may be absent but not
+// rejectsContent reports whether validation or admission may have refused a body.
+func rejectsContent(err error) bool { return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) }
+
+// dropEmpties takes the empty lists and maps out of a body that was
+// refused, and reports whether to try again. Some fields may be absent but not
 // empty, such as the policies of a HorizontalPodAutoscaler, and a create works.
 func (a *apply) dropEmpties(ctx context.Context) bool {
 	if len(a.body.Empties()) == 0 {
 		return false
 	}
 	if a.opts.Force { // without force, there would have been a conflict if they cleared another's value
-		if _, err := a.rehearse(ctx, a.body.JSON, a.opts.FieldManager, false); !apierrors.IsInvalid(err) {
+		if _, err := a.rehearse(ctx, a.body.JSON, a.opts.FieldManager, false); !rejectsContent(err) {
 			return false
 		}
 	}
