@@ -19,7 +19,7 @@ var (
 
 // The module hack/kubebuilder tries the large types, on what controller-gen makes of them.
 func TestOnlyTheTypesOfKubernetesAreRecognized(t *testing.T) {
-	const own, timestamp = "", "{type: string, format: date-time}"
+	const own, timestamp, intOrString = "", "{type: string, format: date-time}", "{x-kubernetes-int-or-string: true}"
 	// As generators for Java write it: no required fields, and no formats.
 	spread := func(maxSkew string) string {
 		return listOf(fields("maxSkew: "+maxSkew, "topologyKey", "whenUnsatisfiable", "minDomains: {type: integer}", "nodeAffinityPolicy",
@@ -27,6 +27,20 @@ func TestOnlyTheTypesOfKubernetesAreRecognized(t *testing.T) {
 	}
 	mount := func(readOnly string) string {
 		return listOf(fields("!name", "!mountPath", "readOnly: "+readOnly, "subPath", "subPathExpr", "mountPropagation"))
+	}
+	withEffect := func(effect string) string { return listOf(fields("key", "operator", "value", "effect: "+effect)) }
+	port := func(protocol string) string {
+		return listOf(fields("!containerPort: {type: integer}", "hostPort: {type: integer}", "hostIP", "name", "protocol: "+protocol))
+	}
+	env := func(value string) string {
+		return listOf(fields("!name", value, "valueFrom: "+fields("secretKeyRef: "+keySelector, "configMapKeyRef: "+keySelector)))
+	}
+	capabilities := func(drop string) string {
+		return fields("add: "+listOf("{type: string}"), "drop: {type: array, items: {type: string}, default: "+drop+"}")
+	}
+	// A claim's spec is large enough to match whatever it requires.
+	claim := func(resources, class string) string {
+		return fields("accessModes: "+listOf("{type: string}"), "storageClassName", "volumeMode", "volumeAttributesClassName", class, "resources: "+resources)
 	}
 	for name, c := range map[string]struct{ key, schema, want string }{
 		"a whole type under any key": {"allowed", listOf(toleration), "corev1.Toleration"},
@@ -41,22 +55,38 @@ func TestOnlyTheTypesOfKubernetesAreRecognized(t *testing.T) {
 		},
 		"another group": {"rules", listOf(fields("!verbs: "+listOf("{type: string}"), "apiGroups: "+listOf("{type: string}"),
 			"resources: "+listOf("{type: string}"), "resourceNames: "+listOf("{type: string}"), "nonResourceURLs: "+listOf("{type: string}"))), "rbacv1.PolicyRule"},
-		"a harmless default": {"mounts", mount("{type: boolean, default: false}"), "corev1.VolumeMount"},
+		"a harmless default":                  {"mounts", mount("{type: boolean, default: false}"), "corev1.VolumeMount"},
+		"Kubernetes' own default":             {"ports", port("{type: string, default: TCP}"), "corev1.ContainerPort"},
+		"a small type of another group":       {"strategy", fields("type", "rollingUpdate: "+fields("maxSurge: "+intOrString, "maxUnavailable: "+intOrString)), "appsv1.DeploymentStrategy"},
+		"an empty default":                    {"capabilities", capabilities("[]"), "corev1.Capabilities"},
+		"an optional value":                   {"env", env("value"), "corev1.EnvVar"},
+		"a required name that is never empty": {"claim", claim(resources, "!volumeName: {type: string, minLength: 1}"), "corev1.PersistentVolumeClaimSpec"},
+		"aliases that require nothing":        {"hostAliases", listOf(fields("ip", "hostnames: "+listOf("{type: string}"))), "corev1.HostAlias"},
 
-		"a field more":           {"tolerations", listOf(strings.Replace(toleration, "properties: {", "properties: {zone: {type: string}, ", 1)), own},
-		"a field of other type":  {"tolerations", listOf(strings.Replace(toleration, "integer, format: int64", "string", 1)), own},
-		"unknown fields":         {"tolerations", listOf("{x-kubernetes-preserve-unknown-fields: true, " + toleration[1:]), own},
-		"a wider number":         {"spread", spread("{type: integer, format: int64}"), own},
-		"a zero that is refused": {"spread", spread("{type: integer, minimum: 1}"), own},
-		"a false that is lost":   {"mounts", mount("{type: boolean, default: true}"), own},
-		"text for quantities":    {"resources", fields("limits: {additionalProperties: {type: string}}", "requests: "+quantities), own},
-		"a name alone":           {"owner", fields("name"), own},
-		"a required name":        {"secretRef", fields("!name"), own},
-		"a name and a value":     {"headers", listOf(fields("!name", "!value")), own},
-		"half an env":            {"env", listOf(fields("!name", "value")), own},
-		"options":                {"options", listOf(pair), own},
-		"either twin":            {"scrapeConfig", "{x-kubernetes-map-type: atomic, " + keySelector[1:], own},
-		"a reference":            {"target", fields("apiVersion", "kind", "name", "namespace"), own},
+		"an empty text that is lost":        {"tolerations", withEffect("{type: string, default: NoSchedule}"), own},
+		"another default":                   {"ports", port("{type: string, default: UDP}"), own},
+		"an empty list that is lost":        {"capabilities", capabilities("[ALL]"), own},
+		"a required value":                  {"env", env("!value"), own},
+		"a required name that may be empty": {"claim", claim(resources, "!volumeName"), own},
+		"a default that a zero displaces":   {"spread", spread("{type: integer, default: 1}"), own},
+		"a default that {} displaces":       {"claim", claim("{default: {requests: {storage: 1Gi}}, "+resources[1:], "volumeName"), own},
+		"a {} that is refused":              {"claim", claim("{minProperties: 1, "+resources[1:], "volumeName"), own},
+		"a repository":                      {"git", fields("!repository", "revision", "directory"), own},
+		"a service":                         {"service", fields("!name", "!namespace", "path", "port: {type: integer}"), own},
+		"a field more":                      {"tolerations", listOf(strings.Replace(toleration, "properties: {", "properties: {zone: {type: string}, ", 1)), own},
+		"a field of other type":             {"tolerations", listOf(strings.Replace(toleration, "integer, format: int64", "string", 1)), own},
+		"unknown fields":                    {"tolerations", listOf("{x-kubernetes-preserve-unknown-fields: true, " + toleration[1:]), own},
+		"a wider number":                    {"spread", spread("{type: integer, format: int64}"), own},
+		"a zero that is refused":            {"spread", spread("{type: integer, minimum: 1}"), own},
+		"a false that is lost":              {"mounts", mount("{type: boolean, default: true}"), own},
+		"text for quantities":               {"resources", fields("limits: {additionalProperties: {type: string}}", "requests: "+quantities), own},
+		"a name alone":                      {"owner", fields("name"), own},
+		"a required name":                   {"secretRef", fields("!name"), own},
+		"a name and a value":                {"headers", listOf(fields("!name", "!value")), own},
+		"half an env":                       {"env", listOf(fields("!name", "value")), own},
+		"options":                           {"options", listOf(pair), own},
+		"either twin":                       {"scrapeConfig", "{x-kubernetes-map-type: atomic, " + keySelector[1:], own},
+		"a reference":                       {"target", fields("apiVersion", "kind", "name", "namespace"), own},
 		"a probe's timings": {"livenessProbe", fields("initialDelaySeconds: {type: integer}", "timeoutSeconds: {type: integer}",
 			"periodSeconds: {type: integer}", "successThreshold: {type: integer}", "failureThreshold: {type: integer}"), own},
 		"a condition like a deployment's": {"conditions", listOf(fields("!type", "!status", "reason", "message",

@@ -28,6 +28,14 @@ func TestATypeIsSharedOnlyUnderANameThatFitsEachField(t *testing.T) {
 			crd("A", "tasks: "+listOf(task)+", finally: "+listOf(task)+", first: "+fields("name: {type: string, description: Its name.}")),
 			map[string]string{"A.spec.tasks": "PipelineTask", "A.spec.finally": "PipelineTask", "A.spec.first": "PipelineTask"},
 		},
+		"a description that is only the name": {
+			crd("A", "tasks: "+listOf(described("PipelineTask", pair))+", finally: "+listOf(described("PipelineTask\nDeprecated: unused", pair))),
+			map[string]string{"A.spec.tasks": "PipelineTask", "A.spec.finally": "PipelineTask"},
+		},
+		"a shared type beside one that has the kind's name": {
+			crd("Kafka", "kafka: "+fields("template: "+pair)+", exporter: "+fields("port", "template: "+task)+", zookeeper: "+fields("template: "+task)),
+			map[string]string{"Kafka.spec.kafka.template": "KafkaTemplate", "Kafka.spec.zookeeper.template": "CommonTemplate"},
+		},
 		"one name, other descriptions": {
 			crd("A", "client: "+fields("tls: "+fields("file: {type: string, description: A key.}"))+
 				", server: "+fields("tls: "+fields("file: {type: string, description: A bundle.}"))),
@@ -36,6 +44,10 @@ func TestATypeIsSharedOnlyUnderANameThatFitsEachField(t *testing.T) {
 		"a vague name": {
 			crd("A", "cache: "+fields("config: "+pair, "size")+", queue: "+fields("config: "+pair)),
 			map[string]string{"A.spec.cache.config": "CacheConfig", "A.spec.queue.config": "QueueConfig"},
+		},
+		"lists with one vague name": {
+			crd("A", "task: "+fields("params: "+listOf(pair), "name")+", matrix: "+fields("params: "+listOf(pair))),
+			map[string]string{"A.spec.task.params": "AParam", "A.spec.matrix.params": "AParam"},
 		},
 		"kinds": {
 			crd("Issuer", "url: {type: string}") + crd("ClusterIssuer", "url: {type: string}") + crd("Feed", "url: {type: string}"),

@@ -38,6 +38,7 @@ var _ = v1.PipelineSpec{Tasks: []v1.Finally{{Name: "a", OnError: new(v1.OnErrorS
 func TestALaterReleaseOfACRDKeepsTheNames(t *testing.T) {
 	t.Parallel()
 	dir := newModule(t)
+	const url = "!url: {type: string, pattern: ^http}"
 	secrets := func(token, key string) string { return crd("A", "tokenSecret: "+token+", keySecret: "+key) }
 	for name, c := range map[string]struct {
 		before, after string
@@ -79,7 +80,25 @@ func TestALaterReleaseOfACRDKeepsTheNames(t *testing.T) {
 		},
 		"outgrown": {
 			crd("A", "compute: "+resources), crd("A", "compute: "+fields("limits: "+quantities, "gpus")),
-			[]string{"Compute *Compute", "GPUs *string"}, "corev1.ResourceRequirements cannot hold",
+			[]string{"Compute *corev1.ResourceRequirements"}, "A.spec.compute is a corev1.ResourceRequirements, which lacks .gpus",
+		},
+		"outgrownbyrequired": {
+			crd("A", "compute: "+resources), crd("A", "compute: "+fields("limits: "+quantities, "!gpus")),
+			[]string{"Compute *Compute", "GPUs string"}, "corev1.ResourceRequirements cannot hold",
+		},
+		"replaced": {
+			crd("A", "compute: "+resources), crd("A", "compute: "+fields("cpus", "gpus")),
+			[]string{"Compute *Compute"}, "corev1.ResourceRequirements cannot hold",
+		},
+		"optional": {
+			crd("A", "job: "+fields("!mode: {enum: [a]}", "!paused: {type: boolean}", "!source: "+fields(url), "!size: {type: integer}", "!note")),
+			crd("A", "job: "+fields("mode: {enum: [a], default: a}", "paused: {type: boolean, default: false}", "source: "+fields(url), "size: {type: integer}", "note")),
+			[]string{"Mode JobMode `json:\"mode,omitempty", "Paused bool `json:\"paused,omitempty", "Source JobSource `json:\"source,omitzero", "Size *int64", "Note *string"},
+			"A.spec.job.size becomes a pointer",
+		},
+		"optionalforone": {
+			secrets(fields("!name", url), fields("!name", url)), secrets(fields("!name", url), fields("name: {type: string, minLength: 1}")),
+			[]string{"Name *string", "URL string `json:\"url,omitempty"}, "",
 		},
 	} {
 		out := filepath.Join(dir, name)
@@ -90,6 +109,14 @@ func TestALaterReleaseOfACRDKeepsTheNames(t *testing.T) {
 		requireCode(t, files["a/v1/types_gen.go"]+files["a/v1/client_gen.go"], c.code...)
 	}
 	goCommand(t, dir, "", "build", "./...")
+}
+
+func TestAPinDecidesAboutAFieldThatATypeOfKubernetesLacks(t *testing.T) {
+	out, later := t.TempDir(), crd("A", "compute: "+fields("limits: "+quantities, "requests: "+quantities, "gpus"))
+	requireTypes(t, out, later, map[string]string{"A.spec.compute": "Compute"})
+	printed := requireTypes(t, out, later, map[string]string{"A.spec.compute": "corev1.ResourceRequirements"}, "-name", "A.spec.compute=corev1.ResourceRequirements")
+	require.Contains(t, printed, "lacks .gpus")
+	requireTypes(t, out, later, map[string]string{"A.spec.compute": "Limits", "A.spec.compute.gpus": "string"}, "-name", "A.spec.compute=Limits")
 }
 
 func TestANewGroupMovesNoPackage(t *testing.T) {

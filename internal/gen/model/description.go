@@ -10,8 +10,9 @@ import (
 )
 
 // goComment matches the start of a Go type's comment, as controller-gen copies it into a CRD.
-var goComment = regexp.MustCompile(`^(?:An? |The )?([A-Z][A-Za-z0-9]{2,60}),?\s+(?:is|allows|captures|configures|contains|controls|declares|` +
-	`defines|describes|encapsulates|holds|identifies|indicates|maps|provides|references|refers|reports|represents|selects|specifies|stores)\s`)
+// To keep a CRD small, some authors cut the comment down to a line with the name alone.
+var goComment = regexp.MustCompile(`^(?:An? |The )?([A-Z][A-Za-z0-9]{2,60})(?:\n|$|,?\s+(?:is|allows|captures|configures|contains|controls|declares|` +
+	`defines|describes|encapsulates|holds|identifies|indicates|maps|provides|references|refers|reports|represents|selects|specifies|stores)\s)`)
 
 // nameInDescription returns the Go name that a description starts with, or "".
 // A single word does not count, as every sentence starts with a capital.

@@ -82,11 +82,22 @@ func (r *resolver) resolveFields(t *Type, was *earlier.Type, path string) {
 		r.keepOpen(f, wasField, path+"."+f.Key)
 		base := r.resolve(t, f, wasField, path+"."+f.Key)
 		f.Type = f.Type.withBase(base)
-		// A pointer still holds a value that has become required.
-		if wasField.Pointer && !f.pointerChosen && !f.Type.CanBeNil() {
-			f.Type, f.Optional = wrap(Pointer, f.Type), true
-		}
+		r.keepPointerOrValue(f, wasField, path+"."+f.Key)
 		t.changed = t.changed || base.changed || wasField.Type != nil && wasField.Type.Name != base.Name
+	}
+}
+
+// keepPointerOrValue lets a field that has become required or optional stay as it was, if that loses nothing.
+func (r *resolver) keepPointerOrValue(f *Field, was *earlier.Field, path string) {
+	switch {
+	case was.Type == nil || was.Collection || f.pointerChosen:
+	case was.Pointer && !f.Type.CanBeNil():
+		f.Type, f.Optional = wrap(Pointer, f.Type), true
+	case was.Pointer || f.Type.Form != Pointer:
+	case f.zeroIsUnset || f.Type.Elem.isAnyJSON():
+		f.Type = f.Type.Elem
+	default:
+		r.Note(path + " becomes a pointer, as it may now be unset, which is not the same as its zero")
 	}
 }
 
@@ -153,7 +164,7 @@ func (r *resolver) resolve(parent *Type, f *Field, wasField *earlier.Field, path
 func (r *resolver) upstreamFor(parent *Type, f *Field, was *earlier.Type, p *pin, path string) *upstream.Type {
 	t := f.Type.Base()
 	if p != nil {
-		if p.known != nil && !fits(t, p.known.Go) {
+		if p.known != nil && !r.canKeep(t, p.known, path) {
 			r.err = p.errorf("that type cannot hold all that the schema allows")
 		}
 		return p.known
@@ -162,7 +173,7 @@ func (r *resolver) upstreamFor(parent *Type, f *Field, was *earlier.Type, p *pin
 		return nil
 	}
 	if was != nil {
-		if known := upstream.Named(was.Name); known != nil && fits(t, known.Go) {
+		if known := upstream.Named(was.Name); known != nil && r.canKeep(t, known, path) {
 			return known
 		} else if known != nil {
 			r.Note(fmt.Sprintf("%s gets a type of its own, as %s cannot hold all that its schema now allows; "+
@@ -170,6 +181,17 @@ func (r *resolver) upstreamFor(parent *Type, f *Field, was *earlier.Type, p *pin
 		}
 	}
 	return recognize(parent, f, r.group)
+}
+
+// canKeep reports whether a field can have the type of Kubernetes that the user's code
+// relies on. As with a built-in kind, updates carry over the members that the type lacks.
+func (r *resolver) canKeep(t *Type, known *upstream.Type, path string) bool {
+	lacking, ok := fitsButFor(t, known)
+	if ok && len(lacking) > 0 {
+		r.Note(fmt.Sprintf("%s is a %s, which lacks %s; updates keep what is stored there, but to read or set it, "+
+			"upgrade k8s.io/api or give the field a type of its own with -name", path, known.Name, strings.Join(lacking, ", ")))
+	}
+	return ok
 }
 
 // widen returns the earlier type of a string or number in place of t, if it still holds every value.

@@ -59,7 +59,7 @@ func isNullable(n *schema.Node) bool {
 		slices.Contains(typeNames(n), "null") || slices.ContainsFunc(alternatives(n), isNull)
 }
 
-// refusesZero reports whether a schema rules out "" or 0.
+// refusesZero reports whether a schema rules out "", 0, or an empty list or object.
 func refusesZero(n *schema.Node) bool {
 	values := n.Get("enum").Items()
 	if len(values) > 0 && !slices.ContainsFunc(values, (*schema.Node).IsZero) {
@@ -71,7 +71,8 @@ func refusesZero(n *schema.Node) bool {
 			return true
 		}
 	}
-	return n.Get("minLength").Number() > 0 || n.Get("minimum").Number() > 0
+	isPositive := func(keyword string) bool { return n.Get(keyword).Number() > 0 }
+	return slices.ContainsFunc([]string{"minimum", "minLength", "minItems", "minProperties"}, isPositive)
 }
 
 // isClosed reports whether an object allows only the members that it declares.

@@ -96,8 +96,10 @@ func (t *Type) merge(other *Type) {
 
 func (f *Field) merge(other Field) {
 	f.Doc, f.earlierName = commonDoc(f.Doc, other.Doc), cmp.Or(f.earlierName, other.earlierName)
+	f.zeroIsUnset = f.zeroIsUnset && other.zeroIsUnset
+	// An optional value leaves out its zero, which a use that requires it may need.
+	pointer := f.Type.Form == Pointer || other.Type.Form == Pointer || f.Optional != other.Optional && !f.zeroIsUnset
 	f.Optional, f.Partial = f.Optional || other.Optional, f.Partial || other.Partial
-	pointer := f.Type.Form == Pointer || other.Type.Form == Pointer
 	f.conflicting = f.conflicting || other.conflicting || !canMerge(f.Type.withoutPointer(), other.Type.withoutPointer())
 	if f.conflicting {
 		f.Type, pointer = anyJSON(), pointer || f.Optional
@@ -108,7 +110,12 @@ func (f *Field) merge(other Field) {
 }
 
 // makePartial makes a field one that is left out where the schema lacks it.
-func (f *Field) makePartial() { f.Partial, f.Optional, f.Type = true, true, nilable(f.Type) }
+func (f *Field) makePartial() {
+	f.Partial, f.Optional = true, true
+	if f.earlierName == "" || !f.zeroIsUnset {
+		f.Type = nilable(f.Type)
+	}
+}
 
 // commonDoc drops a comment that is not true of both uses.
 func commonDoc(a, b string) string {

@@ -182,6 +182,8 @@ func (n namer) candidates(t *Type) []string {
 	}
 	if len(names) == 0 {
 		names = []string{stem, join(commonPrefix, stem)}
+	} else if len(t.Uses) > 1 {
+		names = append(n.withoutRivals(names, t), join(commonPrefix, stem))
 	}
 	endings := []string{"Config", "Settings", "Options"}
 	if t.Form == Enum {
@@ -194,6 +196,18 @@ func (n namer) candidates(t *Type) []string {
 		}
 	}
 	return append(names, best)
+}
+
+// withoutRivals removes from a shared type's names those that point to another
+// field: KafkaTemplate is for kafka.template, not for what the rest of a Kafka shares.
+func (n namer) withoutRivals(names []string, t *Type) []string {
+	for _, other := range n.wanted[n.stems[t]] {
+		if len(other.Uses) == 1 {
+			theirs := join(n.prefix(other.Uses[0].Parent), n.stems[t])
+			names = slices.DeleteFunc(names, func(name string) bool { return name == theirs })
+		}
+	}
+	return names
 }
 
 // prefix returns what a struct lends to the names of the types inside it.

@@ -156,12 +156,31 @@ func (b *builder) field(p property) Field {
 		if choice := p.Get("x-go-pointer"); choice.Exists() {
 			pointer, f.pointerChosen = choice.Bool(), true
 		}
-		f.refusesZero, f.defaultsToNonZero = refusesZero(p.Node), !p.Get("default").IsZero()
+		fallback := p.Get("default")
+		f.refusesZero, f.defaultsToNonZero = refusesZero(p.Node), !fallback.IsZero()
+		if fallback.IsText() {
+			f.defaultText = fallback.Text()
+		}
+		defaultsToZero := b.pruning != input.Unstated && fallback.Exists() && fallback.IsZero()
+		f.zeroIsUnset = !isNullable(p.Node) && zeroIsUnset(f, defaultsToZero)
 	}
 	if pointer {
 		f.Type = nilable(f.Type)
 	}
 	return f
+}
+
+// zeroIsUnset reports whether leaving out a field's zero loses nothing: no
+// stored value decodes to it, or the server puts it back.
+func zeroIsUnset(f Field, defaultsToZero bool) bool {
+	switch t := f.Type.withoutPointer(); {
+	case t.Form == Struct:
+		return slices.ContainsFunc(t.Fields, func(member Field) bool { return !member.Optional && member.zeroIsUnset })
+	case t.Name.Path != "":
+		// The zero time is written as null. An int-or-string's pattern says nothing about 0.
+		return t.Name == source.Name{Path: source.Meta, Name: "Time"}
+	}
+	return f.refusesZero || defaultsToZero
 }
 
 // fitsTag reports whether encoding/json takes key as the name in a struct tag.

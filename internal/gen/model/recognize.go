@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/gen/upstream"
 )
@@ -40,7 +42,7 @@ func weight(t *Type) int {
 func recognize(parent *Type, field *Field, group string) *upstream.Type {
 	t := field.Type.Base()
 	if known := upstream.Defined(t.reference); known != nil {
-		if known.Group != group && fitsStruct(t, known) {
+		if known.Group != group && fits(t, known) {
 			return known
 		}
 		return nil
@@ -51,7 +53,7 @@ func recognize(parent *Type, field *Field, group string) *upstream.Type {
 	}
 	var matches []match
 	for _, known := range upstream.WithKey(t.Fields[0].Key) {
-		if known.Group != group && hasEnoughOf(t, known) && fitsStruct(t, known) {
+		if known.Group != group && hasEnoughOf(t, known) && fits(t, known) {
 			if m := newMatch(parent, field, known); m.isPossible() {
 				matches = append(matches, m)
 			}
@@ -169,6 +171,8 @@ func resembles(t *Type, known *upstream.Type) bool {
 	return shared > 1 && 3*shared >= 2*len(t.Fields)
 }
 
+func (m match) isComplete() bool { return len(m.t.Fields) == len(m.known.Fields) }
+
 func (m match) isMostlyDescribed() bool { return 2*m.similar > m.described }
 
 // isPossible reports whether nothing speaks against the match.
@@ -183,22 +187,29 @@ func (m match) isPossible() bool {
 		return false
 	}
 	// A few fields, such as the IP of a host alias, were optional in early releases.
-	return !m.looser || m.t.authored != "" && m.isMostlyDescribed()
+	named := m.key == namingKey && len(naming.Words(m.known.Name.Name)) > 1 && m.isComplete()
+	return !m.looser || named || m.t.authored != "" && m.isMostlyDescribed()
 }
 
 // isConvincing reports whether enough speaks for the match.
 func (m match) isConvincing() bool {
-	complete := len(m.t.Fields) == len(m.known.Fields)
 	switch {
 	case m.weight >= unmistakableWeight || m.isMostlyDescribed():
 		return true
 	case m.weight >= unusualWeight:
-		return complete || m.placed || m.key >= usualKey
-	case !complete:
+		return m.isComplete() || m.placed || m.key >= usualKey
+	case !m.isComplete():
 		return m.key == tellingKey || m.key == namingKey && len(m.t.Fields) > 2
+	case m.placed || m.key >= tellingKey || m.t.atomic:
+		// Kubernetes marks its references as atomic, which few other authors do.
+		return true
+	case m.known.Group != corev1.GroupName:
+		// CRDs embed these less often, and many have a service of their own.
+		return m.key == usualKey && m.weight > 4
 	}
-	// Kubernetes marks its references as atomic, which few other authors do.
-	return m.placed || m.key >= tellingKey || m.t.atomic || m.key == relatedKey && m.weight > 2 || m.key == usualKey && m.weight > 3
+	// A key may name what a reference points to, but not every git is a GitRepoVolumeSource.
+	isReference := endsIn(m.known.Name.Name, "Reference") || endsIn(m.known.Name.Name, "Selector")
+	return m.key == relatedKey && isReference && m.weight > 2 || m.key == usualKey && m.weight > 3
 }
 
 func (m match) compare(other match) int {

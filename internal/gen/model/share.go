@@ -16,6 +16,7 @@ type place struct {
 	stem string // what its field calls it
 	// context is the stem after that of its parent, and of further ones while they are vague.
 	context string
+	element bool // of a list or map
 }
 
 // places returns the structs and enums that the kinds hold, each before its parts.
@@ -32,6 +33,7 @@ func places(kinds []*Type) []place {
 			}
 			seen[t] = true
 			p := place{Type: t, path: parent.path + "." + f.Key, stem: f.stem(), context: parent.stem + f.stem()}
+			p.element = f.Type.withoutPointer().Elem != nil
 			if isVague(parent.stem) {
 				p.context = parent.context + p.stem
 			}
@@ -145,10 +147,10 @@ func (p place) fittingName(named map[string]*Type) *Type {
 }
 
 // sameEnding returns the first type whose field's name ends as this one's does.
-// A vague name, such as spec, says that only of types with descriptions.
+// A vague name, such as spec, says that only of elements and of types with descriptions.
 func (p place) sameEnding(byEnding map[string]*Type, described bool) *Type {
 	endings := []string{tellingEnd(p.context)}
-	if described {
+	if described || p.element {
 		endings = append(endings, tellingEnd(p.stem))
 	}
 	first := p.Type

@@ -81,6 +81,9 @@ type Field struct {
 	pointerChosen     bool // by x-go-pointer
 	refusesZero       bool
 	defaultsToNonZero bool
+	defaultText       string // the default, if it is a string
+	// zeroIsUnset says that nothing is lost if the zero stands for no value.
+	zeroIsUnset bool
 }
 
 // A Value is a constant of an enum.

@@ -101,8 +101,13 @@ func (n *Node) IsText() bool { return is[string](n) }
 // IsBool reports whether the node holds true or false.
 func (n *Node) IsBool() bool { return is[bool](n) }
 
-// IsZero reports whether the node holds nothing, false, 0 or "".
-func (n *Node) IsZero() bool { return n.value == nil || reflect.ValueOf(n.value).IsZero() }
+// IsZero reports whether the node holds nothing, false, 0, "", [] or {}.
+func (n *Node) IsZero() bool {
+	if n.IsObject() || n.IsArray() {
+		return reflect.ValueOf(n.value).Len() == 0
+	}
+	return n.value == nil || reflect.ValueOf(n.value).IsZero()
+}
 
 // Text returns the node's string.
 func (n *Node) Text() string { return as[string](n, "a string") }

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,8 +35,18 @@ type Field struct {
 	Doc string
 	// Required says that the tag has neither omitempty nor omitzero.
 	Required bool
+	// MarkedRequired says that Kubernetes needs a value, though the tag leaves out an empty one.
+	MarkedRequired bool
 
 	numbers []int // in protobuf, through any embedded structs
+}
+
+var statedDefault = regexp.MustCompile(`(?i)\bdefaults? (?:is|to) ["']?([^\s"']*[^\s"'.,])`)
+
+// DefaultsTo reports whether the field's description gives this text as its default.
+func (f *Field) DefaultsTo(text string) bool {
+	m := statedDefault.FindStringSubmatch(f.Doc)
+	return m != nil && m[1] == text
 }
 
 // A Holder is a member of a struct.
@@ -75,6 +86,7 @@ func fieldsOf(t reflect.Type) []Field {
 			declarer, next = next, next.Field(i).Type
 			f.numbers = append(f.numbers, protobufNumber(declarer.Field(i)))
 		}
+		f.MarkedRequired = slices.Contains(markedRequired, NameOf(declarer).String()+"."+f.Name)
 		documented, ok := reflect.Zero(declarer).Interface().(interface{ SwaggerDoc() map[string]string })
 		if ok && declarer.Name() != "TypeMeta" && f.Key != "metadata" {
 			f.Doc = documented.SwaggerDoc()[f.Key]
