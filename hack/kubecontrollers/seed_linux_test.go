@@ -63,6 +63,9 @@ func seed(b *testing.B, client kubernetes.Interface, etcd string, from, to int) 
 			pod := samples.StoredPod(namespace, i, workload)
 			pod.OwnerReferences[0].UID, pod.Spec.NodeName = set.UID, node.Name
 			pods = append(pods, pod)
+			// Admission adds the token volume after managedFields are worked out, so
+			// its random name does not tell the replicas' entries apart.
+			pod.ManagedFields[0].FieldsV1 = pods[0].ManagedFields[0].FieldsV1
 		}
 		store(b, etcd, pods)
 	}
