@@ -14,6 +14,11 @@ func checkType(pointer reflect.Type) error {
 		return fmt.Errorf("the Go type %s cannot hold an API object; it must be a pointer to a struct", pointer)
 	}
 	t := pointer.Elem()
+	// Kubernetes' own kinds are sound, and the checks would cost a small program a
+	// tenth of its CPU for a JSON form that it never uses.
+	if builtIn(t) && pointer.Implements(reflect.TypeFor[Object]()) {
+		return nil
+	}
 	if !reachesMetadata(t) {
 		return fmt.Errorf("the Go type %s cannot hold an API object; it must embed metav1.TypeMeta by value, "+
 			"and metav1.ObjectMeta with the tag `json:\"metadata\"`", t)

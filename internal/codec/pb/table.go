@@ -87,7 +87,7 @@ func describeMessage(t reflect.Type) (*Message, error) {
 	if m := tables.byType[t]; m != nil {
 		return m, nil
 	}
-	m := &Message{goType: t}
+	m := &Message{goType: t, fields: make([]field, 0, t.NumField()+1)}
 	tables.byType[t] = m
 	for member := range t.Fields() {
 		number := fieldNumber(member)
