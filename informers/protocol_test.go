@@ -700,3 +700,24 @@ func TestAQuietWatchIsReplacedBeforeItsPastGrowsWithoutBound(t *testing.T) {
 		s.NextWatch("")
 	})
 }
+
+func TestABindingsUIDIsNotReliedOnWhereTheServerMayIgnoreIt(t *testing.T) {
+	for _, streams := range []bool{true, false} {
+		onScript(t, func(t *testing.T, s *script) {
+			core, earlier := corev1client.New(s.client), pod("1", "1", "near")
+			inf := informers.Start(t.Context(), core.Pods("web"), informers.Options{})
+			bind := func() { _, _ = core.Bindings("web").Create(t.Context(), toNear, rest.CreateOptions{}) }
+			if streams {
+				s.NextWatch("").Sync("1", earlier)
+			} else {
+				s.Next().Fail(apierrors.NewBadRequest("sendInitialEvents is forbidden"))
+				s.NextList(scripted.At("1"), earlier)
+				s.NextWatch("1")
+				bind = func() { _ = core.Pods("web").Bind(t.Context(), toNear, rest.CreateOptions{}) }
+			}
+			must(inf.Lister(t.Context()))
+			s.answer(with(success("")), bind)
+			require.True(t, waiting(t, listerOf(inf))())
+		})
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
@@ -22,6 +23,7 @@ import (
 type feed struct {
 	cache    *Cache
 	endpoint *verbs.Endpoint
+	streams  atomic.Bool // the last list was streamed
 
 	// These belong to the feed's goroutine.
 	mirroring context.Context // ends when the list-watch is to start again

@@ -65,10 +65,14 @@ func (l listener) CachedUID(key types.NamespacedName) types.UID {
 }
 
 func (l listener) Hear(w ledger.Write) {
-	f, id := l.feedFor(w.Key.Namespace), codec.Identity{Namespace: w.Key.Namespace, Name: w.Key.Name, UID: w.UID}
+	f, id := l.feedFor(w.Key.Namespace), codec.Identity{Namespace: w.Key.Namespace, Name: w.Key.Name}
 	if f == nil || l.Config.placeByFields(id, noFields) == outside {
 		return
 	}
+	if w.Outcome == ledger.Bound && !f.streams.Load() {
+		w.UID = "" // some servers that are too old to stream a list ignore a Binding's UID
+	}
+	id.UID = w.UID
 	place := l.placeAfter(w, id)
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -162,6 +162,7 @@ func (f *feed) noteFailure(err error) {
 }
 
 func (f *feed) FellBack(err error) {
+	f.streams.Store(err == nil)
 	f.cache.mu.Lock()
 	f.fallback = err
 	f.cache.mu.Unlock()

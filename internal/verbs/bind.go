@@ -41,6 +41,9 @@ func (e *Endpoint) bind(ctx context.Context, name string, r rest.Request, bindin
 	if err != nil {
 		return err
 	}
+	if e.Subresource == "" { // the server drops the UID of what is posted to "bindings"
+		return send(r, "")
+	}
 	if cached := pods.Account().CachedUID(e.key(name)); cached != "" && binding.GetUID() == "" {
 		body.SetUID(cached)
 		data, _ = codec.MarshalJSON(body.Object) // it has just been decoded
