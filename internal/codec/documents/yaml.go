@@ -24,9 +24,9 @@ func parseYAML(data []byte) ([]Document, error) {
 	var values []Document
 	data = asKubectlSplits(data)
 	var c converter
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for decoder := newTreeDecoder(data); ; {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		if err := decoder.decode(&document); errors.Is(err, io.EOF) {
 			return values, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("document %d: %w%s", len(values)+1, err, hint(data))

@@ -65,6 +65,16 @@ func TestYAMLMeansWhatItDoesToKubectl(t *testing.T) {
 	requireSameAsKubectl(t, "1.10: a\n1e6: b\n3.14159265358: c\n0x10: d")
 }
 
+func TestTagsMeanWhatTheyDoToKubectl(t *testing.T) {
+	for _, value := range []string{
+		"! 123", "! yes", "! null", "! 1.10", "!", "!\t0x10", "!\n  123", "&x ! 123\nb: *x", "! &x 123\nb: *x", "\n! 0x10: b",
+		"[1, ! 2, 3]", "! [1]", "! {b: 1}", "{! <<: {b: 1}}", "1\n---\nb: ! 2", "!local 123", "!!int '1'", "!!float 1",
+		"wow! 1", `"! 1"`, "1 # ! 2", "|\n  if ! true; then echo no!\n  fi", "! |\n  ! 1",
+	} {
+		requireSameAsKubectl(t, "a: "+value)
+	}
+}
+
 func TestGeneratedYAMLMeansWhatItDoesToKubectl(t *testing.T) {
 	pick := func(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
 	block := rapid.Custom(func(t *rapid.T) string {
@@ -78,7 +88,7 @@ func TestGeneratedYAMLMeansWhatItDoesToKubectl(t *testing.T) {
 		entries := rapid.Permutation([]string{"p: 7", "q: null", "<<: *x", "<<: [*y, *x]", "<<: {r: 9, <<: *y}"}).Draw(t, "entries")
 		return "{" + strings.Join(entries[:rapid.IntRange(1, len(entries)).Draw(t, "count")], ", ") + "}"
 	})
-	number := rapid.StringMatching(`[-+]?(0[xob]?|\.)?[0-9][0-9_]{0,21}(\.[0-9]{0,3})?([eE][-+]?[0-9]{1,2})?`)
+	number := rapid.StringMatching(`(! )?[-+]?(0[xob]?|\.)?[0-9][0-9_]{0,21}(\.[0-9]{0,3})?([eE][-+]?[0-9]{1,2})?`)
 	rapid.Check(t, func(t *rapid.T) {
 		var documents []string
 		for range rapid.IntRange(1, 3).Draw(t, "documents") {
@@ -94,7 +104,7 @@ func TestGeneratedYAMLMeansWhatItDoesToKubectl(t *testing.T) {
 }
 
 func TestYAMLRoundTripsRandomValues(t *testing.T) {
-	text := rapid.StringMatching(`[-a-zA-Z0-9 :#,.'"\n{}é]{0,6}`)
+	text := rapid.StringMatching(`[-a-zA-Z0-9 !:#,.'"\n{}é]{0,6}`)
 	rapid.Check(t, func(t *rapid.T) {
 		value := map[string]any{
 			"map":  rapid.MapOf(text, rapid.SliceOf(text)).Draw(t, "map"),
