@@ -76,7 +76,13 @@ func (c *Client) Apply(ctx context.Context, manifests []Manifest, opts ApplyOpti
 	if err := a.announceSet(ctx, results); err != nil {
 		return results, err
 	}
-	if err := a.applyAll(ctx, results); err != nil {
+	// The UIDs are recorded after a failure too, or a later run could take a copy for a member.
+	err = a.applyAll(ctx, results)
+	a.set.settle(results)
+	if err == nil || ctx.Err() == nil {
+		err = errors.Join(err, a.saveSet(ctx))
+	}
+	if err != nil {
 		return results, err
 	}
 	pruned, err := a.prune(ctx, results)

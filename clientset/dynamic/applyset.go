@@ -58,6 +58,7 @@ type applySet struct {
 	id      string
 	version string                 // the parent's resourceVersion, or "" while there is none
 	members map[identity]types.UID // "" while an apply may be under way
+	earlier map[identity]types.UID // the members before this run
 }
 
 // openSet reads the set of a name such as "shop" or "configmaps/shop". It writes nothing.
@@ -136,6 +137,7 @@ func (s *applySet) encodeMembers() []byte {
 
 // admit lists the objects that are about to be applied, unless one cannot be a member.
 func (s *applySet) admit(results []Result) error {
+	s.earlier = maps.Clone(s.members)
 	for _, r := range results {
 		id, label := identityOf(r.Manifest.Object), r.Manifest.Object.GetLabels()[partOfLabel]
 		switch {
@@ -153,6 +155,23 @@ func (s *applySet) admit(results []Result) error {
 		return fmt.Errorf("its %d members are more than one parent can list; split it", len(s.members))
 	}
 	return nil
+}
+
+// settle lists what became of the admitted objects. One that was not written is
+// listed as it was before, and one whose write had no answer stays without a UID.
+func (s *applySet) settle(results []Result) {
+	for _, r := range results {
+		id := identityOf(r.Manifest.Object)
+		switch uid, wasMember := s.earlier[id]; {
+		case r.Live != nil:
+			s.members[id] = r.Live.GetUID()
+		case r.Outcome != Failed && r.Outcome != Skipped:
+		case wasMember:
+			s.members[id] = uid
+		default:
+			delete(s.members, id)
+		}
+	}
 }
 
 // save writes the parent.

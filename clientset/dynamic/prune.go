@@ -44,14 +44,10 @@ type pruner struct {
 func (a *applier) prune(ctx context.Context, applied []Result) ([]Result, error) {
 	p := pruner{a, map[identity]bool{a.set.parent: true}, map[types.UID]bool{}}
 	for _, r := range applied {
-		id := identityOf(r.Manifest.Object)
-		p.staying[id] = true
+		p.staying[identityOf(r.Manifest.Object)] = true
 		if r.Live != nil {
-			a.set.members[id], p.current[r.Live.GetUID()] = r.Live.GetUID(), true
+			p.current[r.Live.GetUID()] = true
 		}
-	}
-	if err := a.saveSet(ctx); err != nil {
-		return nil, err
 	}
 	departed := p.departed()
 	if len(departed) == 0 {

@@ -143,6 +143,22 @@ func TestNothingIsPrunedAfterAFailureOrForNoInput(t *testing.T) {
 	}
 }
 
+func TestAFailedApplyLeavesTheSetKnowingItsMembers(t *testing.T) {
+	ctx, dyn, ns := t.Context(), dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	first := mustApply(t, dyn, ns, configMaps("replaced", "stays")+deployment, asSet(ns))
+	results, err := dyn.Apply(ctx, manifests(t, ns, configMaps("replaced", "new", "Not_Valid")+deployment), asSet(ns))
+	require.Error(t, err)
+	require.Equal(t, "unchanged created failed skipped", outcomes(results))
+
+	for _, r := range []dynamic.Result{first[0], first[2]} { // restored with its label, by the same field manager
+		var backup strings.Builder
+		require.NoError(t, dynamic.WriteYAML(&backup, r.Live))
+		require.NoError(t, dyn.Resource(r.Resource).Namespace(ns).Delete(ctx, r.Live.GetName(), rest.DeleteOptions{}))
+		mustApply(t, dyn, ns, backup.String(), asTester)
+	}
+	require.Equal(t, "unchanged deleted kept kept", outcomes(mustApply(t, dyn, ns, configMaps("stays"), asSet(ns))))
+}
+
 func TestKindsThatTakeOthersWithThemArePrunedOnlyOnRequest(t *testing.T) {
 	dyn, ns := dynamic.New(clustertest.Client(t)), unusedName()
 	annex := strings.ReplaceAll(namespace+claim, "NS", "NS-annex")
