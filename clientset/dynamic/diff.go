@@ -86,9 +86,9 @@ func maskedSecret(secret, other map[string]any, side string) map[string]any {
 		return nil
 	}
 	masked := overlay(nil, secret)
-	mask := func(values, others map[string]any, hidden func(any) bool) {
+	mask := func(values, others map[string]any, hidden func(key string, value any) bool) {
 		for key, value := range values {
-			if !hidden(value) {
+			if !hidden(key, value) {
 				continue
 			}
 			values[key] = "***"
@@ -98,16 +98,19 @@ func maskedSecret(secret, other map[string]any, side string) map[string]any {
 		}
 	}
 	data := secretData(secret)
-	mask(data, secretData(other), func(any) bool { return true })
+	mask(data, secretData(other), func(string, any) bool { return true })
 	remove(masked, "data", "stringData")
 	if len(data) > 0 {
 		masked["data"] = data
 	}
-	// kubectl and other tools keep a whole copy of the object in an annotation.
-	mask(at[map[string]any](masked, "metadata", "annotations"), at[map[string]any](other, "metadata", "annotations"), func(value any) bool {
-		return strings.HasPrefix(strings.TrimSpace(at[string](value)), "{")
-	})
+	mask(at[map[string]any](masked, "metadata", "annotations"), at[map[string]any](other, "metadata", "annotations"), mayHoldCopy)
 	return masked
+}
+
+// mayHoldCopy reports whether an annotation may be a whole copy of its object. Tools
+// keep what they last applied as JSON, as kubectl does, or compressed and in base64.
+func mayHoldCopy(key string, value any) bool {
+	return strings.Contains(key, "applied") || strings.Contains(key, "original") || strings.HasPrefix(strings.TrimSpace(at[string](value)), "{")
 }
 
 // secretData returns a new map with the data that a server makes of a Secret.

@@ -41,7 +41,10 @@ func TestADiffNeverShowsASecretsValues(t *testing.T) {
 ---
 apiVersion: v1
 kind: Secret
-metadata: {name: keys, namespace: NS, annotations: {example.com/original: '{"stringData": {"key": "hunter"}}'}}
+metadata:
+  name: keys
+  namespace: NS
+  annotations: {example.com/copy: '{"stringData": {"key": "hunter"}}', example.com/last-applied: aHVudGVy}
 stringData: {key: hunter}`
 	results := mustApply(t, dyn, ns, secret+namespace, dryAsTester)[:1]
 	require.True(t, results[0].Unchecked)
