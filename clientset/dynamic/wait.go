@@ -231,7 +231,7 @@ func (w *waiter) explain(ctx context.Context, err error) error {
 		}
 	}
 	kind := r.Resource.GroupVersionKind().GroupKind()
-	if ctx.Err() != nil && !apigroup.BuiltIn(kind.Group) && w.rules[kind] == nil {
+	if ctx.Err() != nil && !errors.Is(err, errFailed) && !apigroup.BuiltIn(kind.Group) && w.rules[kind] == nil {
 		err = fmt.Errorf("%w; if that is as it should be, give %s a rule in WaitOptions.Rules", err, kind)
 	}
 	if w.last.Detail != "" {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
+	"github.com/kubeskiff/skiff/clientset/fake"
+	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 )
 
@@ -132,6 +136,38 @@ func TestAFailureFromBeforeAChangeDoesNotEndTheWait(t *testing.T) {
 
 	mended := mustApply(t, dyn, ns, strings.Replace(gadget, "size: 1", "size: 2", 1), asTester)[0]
 	require.Equal(t, "waiting", verdict(firstState(t, dyn, mended, dynamic.WaitOptions{})))
+}
+
+func TestAFailureFromBeforeAChangeEndsTheWaitUnlessItIsWithdrawn(t *testing.T) {
+	for _, c := range []struct {
+		name, later string // the condition that is true after 20 seconds
+		lasts       time.Duration
+		want        string
+	}{
+		{"repeated", "Stalled", 30 * time.Second, "TooSmall): it has failed again, with no progress in 30s"},
+		{"withdrawn", "Reconciling", time.Hour, "context deadline exceeded"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const ns = "default"
+				server := fake.NewServer(t, typed.Resource{Group: ns + ".example.com", Version: "v1", Kind: "Gadget", Plural: "gadgets", Namespaced: true})
+				dyn := server.Clientset().Dynamic()
+				setStatus(t, dyn, mustApply(t, dyn, ns, gadget, asTester)[0], map[string]any{"conditions": conditions("Stalled", "True", "TooSmall")})
+				mended := mustApply(t, dyn, ns, strings.Replace(gadget, "size: 1", "size: 2", 1), asTester)
+				time.AfterFunc(20*time.Second, func() {
+					setStatus(t, dyn, mended[0], map[string]any{"conditions": conditions(c.later, "True", "TooSmall"), "tries": 2})
+				})
+
+				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+				defer cancel()
+				began := time.Now()
+				err := dyn.WaitReady(ctx, mended, dynamic.WaitOptions{})
+				require.ErrorContains(t, err, c.want)
+				require.Equal(t, c.lasts, time.Since(began))
+				require.Equal(t, ctx.Err() != nil, strings.Contains(err.Error(), "WaitOptions.Rules"), "a failure is not for a rule to excuse")
+			})
+		})
+	}
 }
 
 func TestAClaimThatWaitsForAPodIsNotWaitedFor(t *testing.T) {
