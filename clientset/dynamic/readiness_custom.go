@@ -146,12 +146,12 @@ func (s subject) readPhases(found *findings) {
 }
 
 func (s subject) readCounts(found *findings) {
-	for _, name := range []string{"error", "errorMessage", "failureMessage"} {
+	for _, name := range []string{"error", "errorMessage", "errorDescription", "failureMessage", "failureReason"} {
 		if message := at[string](s.status, name) + at[string](s.status, name, "message"); message != "" {
 			found.note(bad, "it reports an error: "+message)
 		}
 	}
-	for _, name := range []string{"ready", "readyToUse"} {
+	for _, name := range []string{"ready", "readyToUse", "healthy"} {
 		if value, stated := s.status[name].(bool); stated {
 			found.note(goodIf(value), "its "+name+" is false")
 		}

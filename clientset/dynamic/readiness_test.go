@@ -81,6 +81,7 @@ func TestCustomKindsAreReadByConvention(t *testing.T) {
 			"parents: [{conditions: [Accepted=False@1]}, {conditions: [Accepted=True@2]}]",
 			"phase: Running", "phase: Cluster in healthy state", "status: HEALTHY", "health: {status: Healthy}", "ready: true",
 			"phase: Ready, lastBackupStatus: Failed", "ClusterStatus: Running", "readyReplicas: 3",
+			"healthy: true", "status: 'Ready: 3 of 3'",
 		},
 		"waiting": {
 			"conditions: [Available=False]", "conditions: [Installed=True, Healthy=False]", "conditions: [Ready=Unknown, Available=True]",
@@ -94,6 +95,8 @@ func TestCustomKindsAreReadByConvention(t *testing.T) {
 			"phase: Pending", "phase: Failed", "state: NOT_READY", "phase: InProgress", "phase: Ready, health: red",
 			"applicationState: {state: SUBMISSION_FAILED}", "readyToUse: false", "error: {message: no space}", "readyReplicas: 2",
 			`phase: Ready, observedGeneration: "1"`, "conditions: [Available=True], phase: Upgrading",
+			"healthy: false", "errorDescription: no space", "failureReason: NoSpace", "state: stopping",
+			"status: 'ERROR, the key that it names is not in the vault'",
 		},
 		"failed":     {"conditions: [Ready=False, Stalled=True]", "phase: Failed, observedGeneration: 2"},
 		"not judged": {"nodes: [a]", "phase: Gibbous", "conditions: [RemediationAllowed=True]", "status: no errors were found", "conditions: 3, phase: [1]"},

@@ -32,7 +32,7 @@ var (
 		missing conflicted rejected denied aborted terminal recoverable irreconcilable lost red`)
 	unfinishedWords = vocabulary(`progressing progress reconciling pending waiting queued submitted creating initializing starting
 		provisioning installing deploying applying updating upgrading migrating scaling restarting rolling issuing promoting
-		deleting terminating`)
+		stopping deleting terminating`)
 	negations = vocabulary(`no not non`)
 	// These words make a condition a piece of news, as in UpdateAvailable.
 	newsWords = vocabulary(`update updates upgrade version`)
@@ -103,6 +103,9 @@ func meaningOfCondition(c condition) meaning {
 
 func meaningOfPhase(phase string) meaning {
 	const maxWords = 6 // more is a sentence, which single words do not explain
+	if head, _, explained := strings.Cut(strings.ReplaceAll(phase, ",", ":"), ":"); explained && meaningOfPhase(head) == bad {
+		return bad // as in "Error: the key is missing"
+	}
 	switch list := wordsOf(phase); {
 	case len(list) == 0 || len(list) > maxWords:
 		return unknown
