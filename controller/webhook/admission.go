@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,8 +25,10 @@ type admitFunc func(ctx context.Context, request *admissionv1.AdmissionRequest) 
 // updated. An error refuses the request, as in [Validate].
 //
 // The API server is sent only what the function changed, so fields that T lacks
-// stay, as does the spelling of each value. Default panics if the resource
-// already has such a function.
+// stay, as does the spelling of each value. If a change to a list leaves it
+// unclear which item should keep such a field, the request is refused.
+//
+// Default panics if the resource already has such a function.
 func Default[T typed.Object](h *Hooks, r typed.Resource, setDefaults func(ctx context.Context, obj T) error) {
 	h.register(mutate, r, func(route *route) {
 		if len(route.onWrite) > 0 {
@@ -36,10 +39,16 @@ func Default[T typed.Object](h *Hooks, r typed.Resource, setDefaults func(ctx co
 			if err != nil {
 				return nil, err
 			}
-			return patch.Record(request.Object.Raw, obj, func() error {
+			var refused error
+			jsonPatch, err := patch.Record(request.Object.Raw, r.Group, obj, func() error {
 				defer codec.SetKind(obj, r.GroupVersionKind()) // the function may assign the whole struct
-				return setDefaults(ctx, obj)
+				refused = setDefaults(ctx, obj)
+				return refused
 			})
+			if err != nil && refused == nil {
+				err = failure(http.StatusInternalServerError, metav1.StatusReasonInternalError, "write the defaulter's patch: "+err.Error())
+			}
+			return jsonPatch, err
 		})
 	})
 }
@@ -50,7 +59,8 @@ func Default[T typed.Object](h *Hooks, r typed.Resource, setDefaults func(ctx co
 //
 // An error is the refusal. Errors from package field, alone, joined or from
 // ErrorList.ToAggregate, become a 422 that lists each field. One from apierrors
-// keeps its status, and any other is a 403 with its text.
+// keeps its status, and any other is a 403 with its text. So is a wrapped
+// NotFound, AlreadyExists or Unauthorized, as from a call that the function made.
 func Validate[T typed.Object](h *Hooks, r typed.Resource, check func(ctx context.Context, old, obj T) error) {
 	h.register(validate, r, func(route *route) {
 		route.onWrite = append(route.onWrite, func(ctx context.Context, request *admissionv1.AdmissionRequest) ([]byte, error) {
@@ -102,6 +112,7 @@ func checkKind(got schema.GroupVersionKind, r typed.Resource) error {
 }
 
 func (h *Hooks) serveAdmission(w http.ResponseWriter, r *http.Request) {
+	arrived := time.Now()
 	var review admissionv1.AdmissionReview
 	err := readReview(w, r, maxAdmissionBytes, &review, &review.TypeMeta, admissionv1.GroupName, "AdmissionReview")
 	if err == nil && (review.Request == nil || review.Request.UID == "") {
@@ -118,7 +129,7 @@ func (h *Hooks) serveAdmission(w http.ResponseWriter, r *http.Request) {
 
 	call, path := &call{request: review.Request}, r.URL.Path
 	response := &admissionv1.AdmissionResponse{UID: call.request.UID}
-	jsonPatch, err := guard(r, func(ctx context.Context) ([]byte, error) {
+	jsonPatch, err := guard(r, arrived, func(ctx context.Context) ([]byte, error) {
 		jsonPatch, err := h.admit(context.WithValue(ctx, callKey{}, call), path, call.request)
 		if err != nil { // reading it runs the program's code too, so that is guarded
 			return nil, &apierrors.StatusError{ErrStatus: *refusal(err, call.request)}

@@ -105,6 +105,7 @@ func TestDefaultSendsOnlyTheChange(t *testing.T) {
 
 func TestErrorsBecomeRefusals(t *testing.T) {
 	required, forbidden := field.Required(field.NewPath("spec", "a"), ""), field.Forbidden(field.NewPath("spec", "b"), "no")
+	missing := apierrors.NewNotFound(corev1.Resource("secrets"), "s")
 	const both = `Database.db.example.com "a" is invalid: [spec.a: Required value, spec.b: Forbidden: no]`
 	for _, c := range []struct {
 		err     error
@@ -117,6 +118,9 @@ func TestErrorsBecomeRefusals(t *testing.T) {
 		{errors.Join(required, forbidden), 422, both},
 		{errors.Join(required, errors.New("and more")), 403, "spec.a: Required value\nand more"},
 		{fmt.Errorf("check the quota: %w", apierrors.NewServiceUnavailable("down")), 503, "check the quota: down"},
+		{missing, 404, `secrets "s" not found`},
+		{fmt.Errorf("get: %w", missing), 403, `get: secrets "s" not found`},
+		{fmt.Errorf("get: %w", apierrors.NewUnauthorized("expired")), 403, "get: expired"},
 	} {
 		response := admit(t, validating(func(context.Context) error { return c.err }), validatePath, creation)
 		assert.Equal(t, []any{false, c.code, c.message}, []any{response.Allowed, response.Result.Code, response.Result.Message})
@@ -182,6 +186,30 @@ func TestASlowHookIsRefusedBeforeTheAPIServerGivesUp(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestTheTimeToReadAReviewCounts(t *testing.T) {
+	captureLog(t)
+	synctest.Test(t, func(t *testing.T) {
+		hooks := validating(func(ctx context.Context) error { <-ctx.Done(); return nil })
+		body, sender := io.Pipe()
+		time.AfterFunc(3*time.Second, func() {
+			_, err := io.WriteString(sender, creation)
+			sender.CloseWithError(err)
+		})
+		start := time.Now()
+		require.EqualValues(t, 504, responseIn(t, post(hooks, validatePath+"?timeout=10s", body)).Result.Code)
+		require.Equal(t, 9500*time.Millisecond, time.Since(start))
+	})
+}
+
+func TestAPatchThatCannotBeWrittenIsTheWebhooksFailure(t *testing.T) {
+	hooks := webhook.New()
+	webhook.Default(hooks, databases, func(_ context.Context, db *unstructured.Unstructured) error {
+		db.Object["spec"] = make(chan int)
+		return nil
+	})
+	require.EqualValues(t, 500, admit(t, hooks, mutatePath, creation).Result.Code)
 }
 
 func TestMistakesInRegistrationPanic(t *testing.T) {

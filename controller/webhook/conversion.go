@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -50,12 +51,18 @@ func Convert[A, B typed.Object](h *Hooks, a, b typed.Resource, aToB func(A) (B, 
 	h.conversions[kindB] = append(h.conversions[kindB], newConversion(b, a, bToA))
 }
 
+// wholeCopyMark stands in selfLink, which servers no longer set, while a function
+// runs. An applied object may have little metadata but a name and labels, so nothing
+// else tells a function that copied only the name from one that removed the labels.
+const wholeCopyMark = "converting"
+
 func newConversion[In, Out typed.Object](from, to typed.Resource, convert func(In) (Out, error)) conversion {
 	return conversion{to, func(data []byte) ([]byte, error) {
 		in, err := decode[In](data, from, "object")
 		if err != nil {
 			return nil, err
 		}
+		in.SetSelfLink(wholeCopyMark)
 		original := identityOf(in)
 		out, err := convert(in)
 		if err != nil {
@@ -69,6 +76,7 @@ func newConversion[In, Out typed.Object](from, to typed.Resource, convert func(I
 			out.SetLabels(union(in.GetLabels(), out.GetLabels()))
 			out.SetAnnotations(union(in.GetAnnotations(), out.GetAnnotations()))
 		}
+		out.SetSelfLink("")
 		codec.SetKind(out, to.GroupVersionKind())
 		return codec.MarshalJSON(out)
 	}}
@@ -85,6 +93,7 @@ func setIdentity(obj, from metav1.Object) {
 	obj.SetName(from.GetName())
 	obj.SetGenerateName(from.GetGenerateName())
 	obj.SetNamespace(from.GetNamespace())
+	obj.SetSelfLink(from.GetSelfLink())
 	obj.SetUID(from.GetUID())
 	obj.SetResourceVersion(from.GetResourceVersion())
 	obj.SetGeneration(from.GetGeneration())
@@ -126,6 +135,7 @@ type conversionResponse struct {
 
 func (h *Hooks) serveConversion(w http.ResponseWriter, r *http.Request) {
 	const group, kind = "apiextensions.k8s.io", "ConversionReview"
+	arrived := time.Now()
 	var review conversionReview
 	err := readReview(w, r, maxConversionBytes, &review, &review.TypeMeta, group, kind)
 	if err == nil && (review.Request == nil || review.Request.UID == "") {
@@ -139,7 +149,7 @@ func (h *Hooks) serveConversion(w http.ResponseWriter, r *http.Request) {
 
 	request := review.Request
 	response := &conversionResponse{UID: request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
-	response.ConvertedObjects, err = guard(r, func(ctx context.Context) ([]jsontext.Value, error) { return h.convertAll(ctx, request) })
+	response.ConvertedObjects, err = guard(r, arrived, func(ctx context.Context) ([]jsontext.Value, error) { return h.convertAll(ctx, request) })
 	if err != nil {
 		response.Result = metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}
 	}

@@ -65,6 +65,17 @@ func TestConversionGoesThroughOtherVersionsAndKeepsMetadata(t *testing.T) {
 	}
 }
 
+func TestAFunctionThatCopiesOnlyTheNameLosesNoLabels(t *testing.T) {
+	hooks := webhook.New()
+	webhook.Convert(hooks, oldDatabases, databases, func(old *OldDatabase) (*Database, error) {
+		return &Database{ObjectMeta: metav1.ObjectMeta{Name: old.Name}}, nil
+	}, fromV1)
+	const metadata = `"metadata":{"name":"a","labels":{"a":"b"},"annotations":{"c":"d"}}`
+	objects, result := convert(t, hooks, conversionOf("db.example.com/v1", `{"apiVersion":"db.example.com/v1alpha1","kind":"Database",`+metadata+`}`))
+	require.Len(t, objects, 1, result.Message)
+	require.Contains(t, string(objects[0]), metadata)
+}
+
 func TestConversionMayChangeOnlyLabelsAndAnnotations(t *testing.T) {
 	hooks := webhook.New()
 	webhook.Convert(hooks, oldDatabases, databases,

@@ -20,11 +20,19 @@ func refusal(err error, request *admissionv1.AdmissionRequest) *metav1.Status {
 	}
 	status := failure(http.StatusForbidden, metav1.StatusReasonForbidden, "").ErrStatus
 	var known apierrors.APIStatus
-	if errors.As(err, &known) {
+	if errors.As(err, &known) && !misleads(err) {
 		status = known.Status()
 	}
 	status.Message = err.Error()
 	return &status
+}
+
+// misleads reports whether err comes from a call that a hook made, and has a status
+// that the client would take to be about its own object or credentials. A delete
+// that is refused with NotFound, for one, passes for done.
+func misleads(err error) bool {
+	_, bare := err.(apierrors.APIStatus) //nolint:errorlint // a client wraps its errors, and a hook that means one does not
+	return !bare && (apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) || apierrors.IsUnauthorized(err))
 }
 
 // fieldErrors returns the field errors that make up err, if nothing else does.

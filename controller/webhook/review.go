@@ -81,13 +81,14 @@ func failure(code int32, reason metav1.StatusReason, message string) *apierrors.
 // guard runs the hooks of one request, and turns a panic or a delay into an
 // error. It gives up a little before the API server would, because under
 // failurePolicy Ignore a webhook that does not answer has admitted the request.
-func guard[R any](r *http.Request, run func(context.Context) (R, error)) (R, error) {
+// The time that it took to read the review counts, as it does for the API server.
+func guard[R any](r *http.Request, arrived time.Time, run func(context.Context) (R, error)) (R, error) {
 	timeout, err := time.ParseDuration(r.URL.Query().Get("timeout"))
 	if err != nil || timeout <= 0 || timeout > maxTimeout {
 		timeout = maxTimeout
 	}
 	timeout -= min(timeout/5, 500*time.Millisecond)
-	ctx, cancel := context.WithTimeout(r.Context(), timeout)
+	ctx, cancel := context.WithDeadline(r.Context(), arrived.Add(timeout))
 	defer cancel()
 
 	type outcome struct {

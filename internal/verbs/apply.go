@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/internal/verbs/prune"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -59,12 +58,8 @@ func (e *Endpoint) applyBody(obj codec.Object, opts rest.ApplyOptions) (prune.Bo
 	case len(obj.GetManagedFields()) > 0, obj.GetUID() != "" && !obj.GetCreationTimestamp().Time.IsZero(): // a cache may drop the first
 		return prune.Body{}, errWasRead
 	}
-	rule := prune.Tags
-	if e.Type.Protobuf() || apigroup.BuiltIn(e.Kind.Group) { // the server decodes it into a Go type
-		rule = prune.ZeroValues
-	}
 	obj = e.Type.WithKind(obj, e.Kind)
-	body, err := prune.Of(obj, rule, opts.Zero, opts.Only)
+	body, err := prune.Of(obj, prune.RuleFor(e.Type, e.Kind.Group), opts.Zero, opts.Only)
 	if err == nil {
 		body.JSON = prune.ResolveAliases(body.JSON, obj.GetObjectKind().GroupVersionKind().GroupKind())
 	}

@@ -90,10 +90,8 @@ func (s Scope) mergeList(at *place, storedList, seenList, wantedList value) (val
 		return wantedList, nil
 	}
 	origins, unclear := match(at, stored, seen, wanted)
-	for _, i := range unclear {
-		if field := at.item(i, stored[i]).unknownField(stored[i], seen[i]); field != "" {
-			return nil, unplaced(field)
-		}
+	if field := at.firstUnknownField(unclear, stored, seen); field != "" {
+		return nil, unplaced(field)
 	}
 	guessOrigins(origins, unclear, seen, wanted)
 	merged := slices.Clone(wanted)

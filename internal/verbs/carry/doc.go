@@ -1,6 +1,7 @@
 // Package carry writes a caller's changes over a stored object, and keeps the
 // rest as it was: the fields that the Go type lacks, and the spelling of those
-// that it has. It serves internal/verbs, which reads the stored object for it.
+// that it has. It serves internal/verbs, which reads the stored object for it,
+// and tells a defaulting webhook where the items of a list have gone.
 //
 // It compares three JSON forms of each value: stored, as the server has it;
 // seen, what is left of that after passing through the Go type; and wanted,

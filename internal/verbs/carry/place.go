@@ -82,6 +82,16 @@ func (p *place) unknownField(stored, seen value) string {
 	return ""
 }
 
+// firstUnknownField is unknownField for some items of a list.
+func (p *place) firstUnknownField(among []int, stored, seen []value) string {
+	for _, i := range among {
+		if field := p.item(i, stored[i]).unknownField(stored[i], seen[i]); field != "" {
+			return field
+		}
+	}
+	return ""
+}
+
 // encodesItself reports whether the JSON here may have a shape of its own.
 func (p *place) encodesItself() bool {
 	return p.goType != nil && jsontags.SelfEncoding(jsontags.Indirect(p.goType))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/codec/jsontags"
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 )
 
 // Rule says which struct fields are left out.
@@ -30,6 +31,14 @@ const (
 	// tidy is Tags in which omitempty also covers a struct with nothing in it.
 	tidy
 )
+
+// RuleFor returns the rule for a Go type that stands for a kind in an API group.
+func RuleFor(t *codec.Type, group string) Rule {
+	if t.Protobuf() || apigroup.BuiltIn(group) { // the server decodes it into a Go type
+		return ZeroValues
+	}
+	return Tags
+}
 
 // maxDepth ends the walk of a value that contains itself.
 const maxDepth = 2000

@@ -1,15 +1,12 @@
 package patch
 
 import (
-	"bytes"
-	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/codec/jsontags"
+	"github.com/kubeskiff/skiff/internal/verbs/prune"
 )
 
 // inside returns the value behind any pointers and interfaces. It is invalid if
@@ -58,33 +55,33 @@ func orZero(data []byte, t reflect.Type) []byte {
 	return data
 }
 
-// withoutPadding returns a new value without what only its encoding put there:
-// nulls for nil fields, and zero structs that omitempty cannot leave out. A zero
-// in a field without omitempty stays, since a schema may require it.
-func withoutPadding(data []byte, v reflect.Value) []byte {
-	var parts [][]byte
+// withoutPadding returns a new value without what only its encoding put there.
+func (d *differ) withoutPadding(data codec.Raw, v reflect.Value) codec.Raw {
 	switch {
 	case !inside(v).IsValid():
 	case isList(data):
-		for i, item := range itemsOf(data) {
-			parts = append(parts, withoutPadding(item, itemOf(v, i)))
+		items := codec.Items(data)
+		for i, item := range items {
+			items[i] = d.withoutPadding(item, itemOf(v, i))
 		}
-		return enclose("[", parts, "]")
+		return codec.JoinItems(items)
 	case isObject(data):
-		members := membersOf(data)
-		for _, name := range slices.Sorted(maps.Keys(members)) {
+		members := codec.Members(data)
+		for name, value := range members {
 			member, field := memberOf(v, name)
-			if field != nil && (isMissing(members[name]) || field.OmitEmpty && member.IsValid() && member.IsZero()) {
-				continue
+			members[name] = d.withoutPadding(value, member)
+			if field != nil && d.isPadding(members[name], member, field) {
+				delete(members, name)
 			}
-			quoted, _ := jsontext.AppendQuote(nil, name) // fails only on bad UTF-8, which is gone by now
-			parts = append(parts, slices.Concat(quoted, []byte(":"), withoutPadding(members[name], member)))
 		}
-		return enclose("{", parts, "}")
+		return codec.JoinMembers(members)
 	}
 	return data
 }
 
-func enclose(opening string, parts [][]byte, closing string) []byte {
-	return slices.Concat([]byte(opening), bytes.Join(parts, []byte(",")), []byte(closing))
+// isPadding reports whether a field is null, or a zero that nothing requires. A
+// custom kind's schema may require one that has no omitempty.
+func (d *differ) isPadding(data codec.Raw, v reflect.Value, field *jsontags.Field) bool {
+	zero := v.IsValid() && v.IsZero() || isPlainStruct(field.Type) && string(data) == "{}"
+	return isMissing(data) || zero && (field.OmitEmpty || d.rule == prune.ZeroValues)
 }

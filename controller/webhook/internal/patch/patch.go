@@ -9,6 +9,7 @@ package patch
 
 import (
 	"bytes"
+	"cmp"
 	"reflect"
 	"slices"
 	"strconv"
@@ -18,11 +19,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/verbs/carry"
+	"github.com/kubeskiff/skiff/internal/verbs/prune"
 )
 
 // Record calls change, which may alter obj, and returns the JSON Patch that makes
-// the same change to document. It returns nil if nothing changed.
-func Record(document []byte, obj any, change func() error) ([]byte, error) {
+// the same change to document. It returns nil if nothing changed. The group
+// is that of obj's kind.
+func Record(document []byte, group string, obj any, change func() error) ([]byte, error) {
 	original, err := remember(obj)
 	if err != nil {
 		return nil, err
@@ -44,10 +48,11 @@ func Record(document []byte, obj any, change func() error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var d differ
-	d.value("", bytes.TrimSpace(document), before, after, reflect.ValueOf(obj))
-	if len(d.operations) == 0 {
-		return nil, nil
+	goType := reflect.TypeOf(obj)
+	d := differ{rule: prune.RuleFor(codec.TypeOf(goType), group)}
+	d.value(place{cursor: carry.Root(goType, document)}, bytes.TrimSpace(document), before, after, reflect.ValueOf(obj))
+	if d.err != nil || len(d.operations) == 0 {
+		return nil, d.err
 	}
 	return codec.MarshalJSON(d.operations)
 }
@@ -73,33 +78,50 @@ type operation struct {
 // three forms, each nil if absent: as sent in the document, and as encoded before
 // and after the change. With them comes the Go value after the change, which
 // is invalid below a type that encodes itself.
-type differ struct{ operations []operation }
+type differ struct {
+	rule       prune.Rule
+	operations []operation
+	err        error // the first
+}
+
+// A place has a JSON Pointer into the patched document, and a cursor in the one that was sent.
+type place struct {
+	path   string
+	cursor carry.Cursor
+}
+
+// All JSON here has been through the decoder or the encoder, so it is valid and
+// has no space in front.
+
+func isObject(data []byte) bool  { return len(data) > 0 && data[0] == '{' }
+func isList(data []byte) bool    { return len(data) > 0 && data[0] == '[' }
+func isMissing(data []byte) bool { return len(data) == 0 || data[0] == 'n' }
 
 func (d *differ) emit(op, path string, value []byte) {
 	d.operations = append(d.operations, operation{Op: op, Path: path, Value: value})
 }
 
-func (d *differ) value(path string, sent, before, after []byte, v reflect.Value) {
+func (d *differ) value(at place, sent, before, after []byte, v reflect.Value) {
 	switch {
 	case bytes.Equal(before, after):
 	case after == nil:
 		if sent != nil {
-			d.emit("remove", path, nil)
+			d.emit("remove", at.path, nil)
 		}
 	case isObject(after) && isObject(sent) && (isObject(before) || isMissing(before)):
-		d.object(path, sent, before, after, v)
+		d.object(at, sent, before, after, v)
 	case isObject(after) && isObject(before) && isMissing(sent):
 		// The Go type has this parent whether or not the document does.
 		start := len(d.operations)
-		d.set(path, sent, []byte("{}"))
-		d.object(path, nil, before, after, v)
+		d.set(at.path, sent, []byte("{}"))
+		d.object(at, nil, before, after, v)
 		if len(d.operations) == start+1 {
 			d.operations = d.operations[:start]
 		}
 	case isList(after) && isList(before) && isList(sent):
-		d.list(path, sent, before, after, v)
+		d.list(at, sent, before, after, v)
 	default:
-		d.set(path, sent, withoutPadding(after, v))
+		d.set(at.path, sent, d.withoutPadding(after, v))
 	}
 }
 
@@ -113,8 +135,8 @@ func (d *differ) set(path string, sent, value []byte) {
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
-func (d *differ) object(path string, sent, before, after []byte, v reflect.Value) {
-	sentMembers, old, changed := membersOf(sent), membersOf(before), membersOf(after)
+func (d *differ) object(at place, sent, before, after []byte, v reflect.Value) {
+	sentMembers, old, changed := codec.Members(sent), codec.Members(before), codec.Members(after)
 	var names []string
 	for name, value := range changed {
 		if !bytes.Equal(old[name], value) {
@@ -137,40 +159,49 @@ func (d *differ) object(path string, sent, before, after []byte, v reflect.Value
 		case field != nil && isMissing(after):
 			after = nil
 		}
-		d.value(path+"/"+pointerEscapes.Replace(name), sentMembers[name], before, after, member)
+		d.value(place{at.path + "/" + pointerEscapes.Replace(name), at.cursor.Member(name)}, sentMembers[name], before, after, member)
 	}
 }
 
 // list removes, inserts and moves whole items, so that each keeps its unknown
 // fields, and then compares the items that stayed.
-func (d *differ) list(path string, sent, before, after []byte, v reflect.Value) {
-	sentItems, old, changed := itemsOf(sent), itemsOf(before), itemsOf(after)
+func (d *differ) list(at place, sent, before, after []byte, v reflect.Value) {
+	sentItems, old, changed := codec.Items(sent), codec.Items(before), codec.Items(after)
 	if len(sentItems) != len(old) { // a Go array, or a type that decodes itself
-		d.set(path, sent, withoutPadding(after, v))
+		d.set(at.path, sent, d.withoutPadding(after, v))
 		return
 	}
-	at := func(i int) string { return path + "/" + strconv.Itoa(i) }
-	origins, kept := match(old, changed)
+	origins, err := at.cursor.Origins(sentItems, old, changed)
+	if err != nil {
+		d.err = cmp.Or(d.err, err)
+		return
+	}
+	kept := make([]bool, len(old))
+	for _, origin := range origins {
+		kept[origin] = true
+	}
+	pathOf := func(i int) string { return at.path + "/" + strconv.Itoa(i) }
 	var waiting []int // the old items that stay and are not yet in place, in order
 	for i := range slices.Backward(old) {
 		if kept[i] {
 			waiting = append(waiting, i)
 		} else {
-			d.emit("remove", at(i), nil)
+			d.emit("remove", pathOf(i), nil)
 		}
 	}
 	slices.Reverse(waiting)
-	for i, origin := range origins {
-		if origin == noOrigin {
-			d.emit("add", at(i), withoutPadding(changed[i], itemOf(v, i)))
+	for i := range changed {
+		origin, found := origins[i]
+		if !found {
+			d.emit("add", pathOf(i), d.withoutPadding(changed[i], itemOf(v, i)))
 			continue
 		}
 		if ahead := slices.Index(waiting, origin); ahead == 0 {
 			waiting = waiting[1:]
 		} else {
-			d.operations = append(d.operations, operation{Op: "move", From: at(i + ahead), Path: at(i)})
+			d.operations = append(d.operations, operation{Op: "move", From: pathOf(i + ahead), Path: pathOf(i)})
 			waiting = slices.Delete(waiting, ahead, ahead+1)
 		}
-		d.value(at(i), sentItems[origin], old[origin], changed[i], itemOf(v, i))
+		d.value(place{pathOf(i), at.cursor.Item(origin, sentItems[origin])}, sentItems[origin], old[origin], changed[i], itemOf(v, i))
 	}
 }

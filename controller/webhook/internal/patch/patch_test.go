@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,7 +22,7 @@ import (
 func patched[T any](t require.TestingT, document string, change func(*T)) string {
 	obj := new(T)
 	require.NoError(t, codec.UnmarshalJSON([]byte(document), obj))
-	data, err := Record([]byte(document), obj, func() error { change(obj); return nil })
+	data, err := Record([]byte(document), "example.com", obj, func() error { change(obj); return nil })
 	require.NoError(t, err)
 	if data == nil {
 		return document
@@ -78,6 +79,53 @@ func TestANewNameIsANewItemUnlessTheRestIsIntact(t *testing.T) {
 		patched(t, document, func(p *corev1.Pod) { p.Spec.Containers[0].Name = "b" }))
 	require.JSONEq(t, `{"spec":{"containers":[{"name":"b","image":"b"}]}}`,
 		patched(t, document, func(p *corev1.Pod) { p.Spec.Containers[0] = corev1.Container{Name: "b", Image: "b"} }))
+}
+
+func TestAnItemWithoutAKeyIsKnownByTheValuesThatItKeeps(t *testing.T) {
+	const document = `{"rules":[{"host":"a","port":80,"x":1},{"host":"b","port":80,"x":2}]}`
+	for want, change := range map[string]func(*sample){
+		`{"host":"a","port":1,"x":1},{"host":"b","port":1,"x":2}`: func(s *sample) { s.Rules[0].Port, s.Rules[1].Port = 1, 1 },
+		`{"host":"b","port":80,"weight":1,"x":2},{"host":"a","port":80,"x":1}`: func(s *sample) {
+			s.Rules[1].Weight = 1
+			slices.Reverse(s.Rules)
+		},
+	} {
+		require.JSONEq(t, `{"rules":[`+want+`]}`, patched(t, document, change))
+	}
+	// The first item comes to look as the second did.
+	require.JSONEq(t, `{"rules":[{"port":80,"x":1},{"host":"b","port":80,"x":2}]}`,
+		patched(t, `{"rules":[{"x":1},{"port":80,"x":2}]}`, func(s *sample) { s.Rules[0].Port, s.Rules[1].Host = 80, "b" }))
+}
+
+func TestAnUnknownFieldIsNeverGuessedOntoAnItem(t *testing.T) {
+	const document = `{"rules":[{"host":"a","port":80,"weight":1,"x":1},{"host":"b","port":80,"weight":2,"x":2}]}`
+	for name, rules := range map[string][]rule{
+		"one replaced":           {{Host: "c", Port: 80}, {Host: "b", Port: 80, Weight: 2}},
+		"one dropped, one edit":  {{Host: "B", Port: 80}},
+		"reversed and reweighed": {{Host: "b", Port: 80, Weight: 1}, {Host: "a", Port: 80, Weight: 2}},
+		"one dropped, one added": {{Host: "b", Port: 80, Weight: 2}, {Host: "c", Port: 80, Weight: 1}},
+	} {
+		var s sample
+		require.NoError(t, codec.UnmarshalJSON([]byte(document), &s))
+		_, err := Record([]byte(document), "example.com", &s, func() error { s.Rules = rules; return nil })
+		require.ErrorContains(t, err, "lacks the field rules[0].x", name)
+
+		var got sample
+		known := strings.NewReplacer(`,"x":1`, "", `,"x":2`, "").Replace(document)
+		require.NoError(t, json.Unmarshal([]byte(patched(t, known, func(s *sample) { s.Rules = rules })), &got))
+		require.Equal(t, rules, got.Rules, name)
+	}
+}
+
+func TestANewValueOfABuiltInKindHasNoZeros(t *testing.T) {
+	require.JSONEq(t, `{"spec":{"containers":[{"name":"a","livenessProbe":{"httpGet":{"httpHeaders":[{"name":"h"}]}},"securityContext":{"runAsUser":0}}]}}`,
+		patched(t, `{}`, func(p *corev1.Pod) {
+			get := &corev1.HTTPGetAction{HTTPHeaders: []corev1.HTTPHeader{{Name: "h"}}}
+			p.Spec.Containers = []corev1.Container{{
+				Name: "a", LivenessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}},
+				Resources: corev1.ResourceRequirements{Limits: corev1.ResourceList{}}, SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(0))},
+			}}
+		}))
 }
 
 type tree = map[string]any
