@@ -2,6 +2,7 @@ package codec
 
 import (
 	"errors"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -36,13 +37,15 @@ func parseDateTime(text string) (time.Time, error) {
 	return parsed.Local(), err
 }
 
-var durationTerm = regexp.MustCompile(`(\d+)\s*([a-zµ]+)`)
+var durationTerm = regexp.MustCompile(`^\s*(\d+)\s*([a-zµ]+)`)
 
-var durationUnits = []struct {
+type durationUnit struct {
 	symbols []string
 	word    string // or its start
 	length  time.Duration
-}{
+}
+
+var durationUnits = []durationUnit{
 	{[]string{"ns"}, "nano", time.Nanosecond},
 	{[]string{"us", "µs"}, "micro", time.Microsecond},
 	{[]string{"ms"}, "milli", time.Millisecond},
@@ -54,20 +57,28 @@ var durationUnits = []struct {
 }
 
 // parseDuration also reads what the format "duration" allows, such as "1d" and "2 weeks".
+// A server passes over what it does not understand, and so takes "1.5d" for five days.
+// That stays an error here.
 func parseDuration(text string) (time.Duration, error) {
 	sum, err := time.ParseDuration(text)
-	if err == nil {
-		return sum, nil
+	if err == nil || text == "" {
+		return sum, err
 	}
-	for _, term := range durationTerm.FindAllStringSubmatch(strings.ToLower(text), -1) {
-		count, tooLarge := strconv.Atoi(term[1])
-		for _, unit := range durationUnits {
-			if tooLarge == nil && (slices.Contains(unit.symbols, term[2]) || strings.HasPrefix(term[2], unit.word)) {
-				sum, err = sum+time.Duration(count)*unit.length, nil
-			}
+	for rest := strings.ToLower(text); rest != ""; {
+		term := durationTerm.FindStringSubmatch(rest)
+		if term == nil {
+			return 0, err
 		}
+		count, tooLarge := strconv.ParseInt(term[1], 10, 64)
+		i := slices.IndexFunc(durationUnits, func(u durationUnit) bool {
+			return slices.Contains(u.symbols, term[2]) || strings.HasPrefix(term[2], u.word)
+		})
+		if tooLarge != nil || i < 0 || time.Duration(count) > (math.MaxInt64-sum)/durationUnits[i].length {
+			return 0, err
+		}
+		sum, rest = sum+time.Duration(count)*durationUnits[i].length, rest[len(term[0]):]
 	}
-	return sum, err
+	return sum, nil
 }
 
 // noticeRounding reports a number whose last digits a float64 may drop as if it were
