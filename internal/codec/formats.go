@@ -95,5 +95,5 @@ func noticeRounding(dec *jsontext.Decoder, into *float64) error {
 	if err != nil || -1<<53 < *into && *into < 1<<53 {
 		return err
 	}
-	return json.ErrUnknownName
+	return errDropped
 }

@@ -4,6 +4,8 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"reflect"
+	"slices"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -53,6 +55,9 @@ type jsonForm struct {
 	tolerant json.Options
 	// opaque holds the types within whose methods may drop members unseen.
 	opaque map[reflect.Type]bool
+	// lastUnknown is the path of a member that the last object had and the type
+	// lacks, or nil. Where a type is slim or old, the next object tends to have it too.
+	lastUnknown atomic.Pointer[[]string]
 }
 
 func jsonFormOf(t reflect.Type) *jsonForm {
@@ -105,6 +110,8 @@ func decodeAny(dec *jsontext.Decoder, into *any) (err error) {
 	return err
 }
 
+var errDropped = errors.New("the type would not write the whole value back")
+
 // decodeOpaque lets a value decode itself, and then finds out what it dropped.
 func (f *jsonForm) decodeOpaque(dec *jsontext.Decoder, into json.Unmarshaler) error {
 	if kind := dec.PeekKind(); kind != '{' && kind != '[' || !f.opaque[reflect.TypeOf(into).Elem()] {
@@ -118,7 +125,7 @@ func (f *jsonForm) decodeOpaque(dec *jsontext.Decoder, into json.Unmarshaler) er
 		return err
 	}
 	if dropsMembers(data, into) {
-		return json.ErrUnknownName
+		return errDropped
 	}
 	return nil
 }
@@ -138,7 +145,8 @@ func (f *jsonForm) decode(data []byte, into any) error {
 }
 
 // decodeNoticing is decode that also reports whether data has a member that
-// the type lacks, or a value that it would not write back. Finding one costs a second parse.
+// the type lacks, or a value that it would not write back. Finding one costs a
+// second parse, unless the last object had the same one.
 func (f *jsonForm) decodeNoticing(data []byte, into any) (lacking bool, _ error) {
 	if _, ok := into.(*unstructured.Unstructured); ok {
 		return false, f.decode(data, into)
@@ -147,9 +155,19 @@ func (f *jsonForm) decodeNoticing(data []byte, into any) (lacking bool, _ error)
 		unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
 		return err == nil && (len(unknown) > 0 || len(f.opaque) > 0 && dropsMembers(data, into)), err
 	}
+	if path := f.lastUnknown.Load(); path != nil {
+		if _, end := Locate(data, *path...); end > 0 {
+			err := f.decode(data, into)
+			return err == nil, err
+		}
+		f.lastUnknown.Store(nil)
+	}
 	err := json.Unmarshal(data, into, f.strict)
 	if err == nil {
 		return false, nil
+	}
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
+		f.lastUnknown.Store(new(slices.Collect(semantic.JSONPointer.Tokens())))
 	}
 	reflect.ValueOf(into).Elem().SetZero()
 	err = f.decode(data, into)

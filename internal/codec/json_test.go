@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	apitypes "k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -122,6 +123,7 @@ func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
 		{&corev1.Pod{}, `{"containers":[{"name":"app"}]}`, false},
 		{&holding[[]*schedule]{}, `[null,{"every":"1h","newer":false}]`, true},
 		{&holding[[]*schedule]{}, `[null,{"every":""}]`, false},
+		{&holding[[]*schedule]{}, `[{"every":"\":{["}, { "\u0065very" : "" }]`, false},
 		{&holding[quoted]{}, `{"newer":1}`, true},
 		{&holding[quoted]{}, `{"when":{"newer":1}}`, true},
 		{&holding[quoted]{}, `{"size":"1","when":{"every":"1h"}}`, false},
@@ -146,8 +148,8 @@ func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
 	}
 }
 
-func TestASlimTypeMissesNoObjectAndBlamesFewOthers(t *testing.T) {
-	slim := TypeOf(reflect.TypeFor[*holding[struct{}]]())
+func TestASlimTypeMissesNoObjectAndBlamesNoOther(t *testing.T) {
+	slim := TypeOf(reflect.TypeFor[*holding[[]struct{}]]())
 	read := func(prefix, spec string, count int) (noted int) {
 		for i := range count {
 			id := Identity{Name: fmt.Sprint(prefix, i)}
@@ -158,8 +160,41 @@ func TestASlimTypeMissesNoObjectAndBlamesFewOthers(t *testing.T) {
 		}
 		return noted
 	}
-	require.Equal(t, 10_000, read("full-", `{"newer":1}`, 10_000))
-	require.Less(t, read("empty-", `{}`, 10_000), 50)
+	require.Equal(t, 10_000, read("full-", `[{},{"newer":1}]`, 10_000))
+	require.Equal(t, &[]string{"spec", "1", "newer"}, slim.json().lastUnknown.Load(), "the next object would be parsed twice")
+	require.Equal(t, 2, read("other-", `[{"other":1}]`, 2))
+	require.Zero(t, read("empty-", `[{},{}]`, 10_000))
+}
+
+func TestBrokenJSONIsAnErrorAfterAnUnknownFieldToo(t *testing.T) {
+	slim := TypeOf(reflect.TypeFor[*holding[[1]struct{}]]())
+	const whole = `{"metadata":{"name":"a\\"},"spec" : [{"newer":1}]}`
+	for i := range len(whole) {
+		for _, broken := range []string{whole[:i], whole[:i] + "x:}"} {
+			require.NoError(t, slim.Check(Wire{Data: []byte(whole)}))
+			require.Error(t, slim.Check(Wire{Data: []byte(broken)}), broken)
+		}
+	}
+}
+
+func TestNoObjectIsForgottenWhenMemoryIsFull(t *testing.T) {
+	var set lacking
+	const count = 100_000
+	for i := range count {
+		set.add("web", fmt.Sprint("name-", i), fmt.Sprint("uid-", i))
+	}
+	var forgotten, blamed int
+	for i := range count {
+		if !set.has(Identity{Namespace: "web", Name: fmt.Sprint("name-", i)}) || !set.has(Identity{UID: apitypes.UID(fmt.Sprint("uid-", i))}) {
+			forgotten++
+		}
+		if set.has(Identity{Name: fmt.Sprint("other-", i)}) {
+			blamed++
+		}
+	}
+	require.Zero(t, forgotten)
+	require.Less(t, blamed, count/500)
+	require.Len(t, set.exact, maxExact)
 }
 
 func TestYAMLParsersFindTheSameValuesInRespeltJSON(t *testing.T) {

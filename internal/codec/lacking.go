@@ -2,43 +2,60 @@ package codec
 
 import (
 	"hash/maphash"
-	"sync/atomic"
+	"sync"
 
 	"github.com/kubeskiff/skiff/internal/codec/pb"
 )
 
 // lacking is the set of objects that had fields which one Go type lacks, when
-// any client of this process read them. An update of any other object can be
-// sent as it is.
+// this process read them. An update of any other object can be sent as it is.
 //
-// It is a Bloom filter, so it has a fixed size, needs no lock and never forgets.
-// It may wrongly include an object, which costs that object's update a read:
-// one in a thousand does with 10,000 objects in the set. A type that has lacked
-// nothing has no filter.
+// It never forgets, since that could lose a field, and yet its size is bounded.
+// The first maxExact keys are held as 64-bit hashes. Later ones go into a Bloom
+// filter, which may wrongly include an object and so cost its update a read.
 type lacking struct {
-	filter atomic.Pointer[filter]
-	// run counts the objects in JSON that have lacked fields since one did not.
-	run atomic.Uint32
+	mu       sync.RWMutex
+	exact    map[uint64]struct{}
+	overflow *filter // nil until exact is full
 }
 
-type filter [8 << 10]uint64
+// maxExact allows for 25,000 objects, in about 1 MiB.
+const maxExact = 50_000
+
+type filter [64 << 10]uint64
+
+// locate returns a hash's word in the filter, and its bits there.
+func (f *filter) locate(h uint64) (*uint64, uint64) {
+	return &f[h%uint64(len(f))], 1<<(h>>58) | 1<<(h>>52&63) | 1<<(h>>46&63) | 1<<(h>>40&63)
+}
 
 var lackingSeed = maphash.MakeSeed()
 
-// locate returns a key's word in the filter, and its bits there.
-func (f *filter) locate(key [2]string) (*uint64, uint64) {
-	h := maphash.Comparable(lackingSeed, key)
-	return &f[h%uint64(len(f))], 1<<(h>>58) | 1<<(h>>52&63) | 1<<(h>>46&63) | 1<<(h>>40&63)
+func hashOfUID(uid string) uint64 { return maphash.String(lackingSeed, uid) }
+
+func hashOfName(namespace, name string) uint64 {
+	return maphash.Comparable(lackingSeed, [2]string{namespace, name})
 }
 
 // add notes an object by its UID, and by its name too, for a caller that copies
 // only the resourceVersion into a new value.
 func (l *lacking) add(namespace, name, uid string) {
-	if l.filter.Load() == nil {
-		l.filter.CompareAndSwap(nil, new(filter))
+	hashes := [...]uint64{hashOfUID(uid), hashOfName(namespace, name)}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.exact == nil {
+		l.exact = map[uint64]struct{}{}
 	}
-	for _, key := range [...][2]string{{uid}, {namespace, name}} {
-		atomic.OrUint64(l.filter.Load().locate(key))
+	for _, h := range hashes {
+		if _, held := l.exact[h]; held || len(l.exact) < maxExact {
+			l.exact[h] = struct{}{}
+			continue
+		}
+		if l.overflow == nil {
+			l.overflow = new(filter)
+		}
+		word, bits := l.overflow.locate(h)
+		*word |= bits
 	}
 }
 
@@ -57,32 +74,15 @@ func (l *lacking) addProtobuf(data []byte) {
 }
 
 func (l *lacking) has(id Identity) bool {
-	filter := l.filter.Load()
-	if filter == nil {
-		return false
-	}
-	key := [2]string{string(id.UID)}
+	h := hashOfUID(string(id.UID))
 	if id.UID == "" {
-		key = [2]string{id.Namespace, id.Name}
+		h = hashOfName(id.Namespace, id.Name)
 	}
-	word, bits := filter.locate(key)
-	return atomic.LoadUint64(word)&bits == bits
-}
-
-// presumed reports whether to take the next object in JSON for one more that
-// lacks fields, without the second parse that would prove it. Nearly all do
-// where a type is slim on purpose. Some are still checked, to end the run.
-func (l *lacking) presumed() bool {
-	const longRun, checkEvery = 256, 16
-	return l.run.Load() >= longRun && l.run.Add(1)%checkEvery != 0
-}
-
-// count extends or ends the run.
-func (l *lacking) count(lacked bool) {
-	switch {
-	case lacked:
-		l.run.Add(1)
-	case l.run.Load() != 0:
-		l.run.Store(0)
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if _, held := l.exact[h]; held || l.overflow == nil {
+		return held
 	}
+	word, bits := l.overflow.locate(h)
+	return *word&bits == bits
 }

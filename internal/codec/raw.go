@@ -1,8 +1,10 @@
 package codec
 
 import (
+	"bytes"
 	"iter"
 	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -39,11 +41,14 @@ func Items(v Raw) (all []Raw) {
 	return all
 }
 
-// Locate returns where in v the value at a path of members lies, or two zeros.
-// V has no white space.
+// Locate returns where in v the value at a path of names and indexes lies, or two
+// zeros. It is safe on invalid JSON, where its answer means nothing.
 func Locate(v Raw, path ...string) (start, end int) {
 	if len(path) == 0 {
 		return 0, len(v)
+	}
+	if v.Kind() == '[' {
+		return locateInList(v, path)
 	}
 	if v.Kind() != '{' {
 		return 0, 0
@@ -53,16 +58,32 @@ func Locate(v Raw, path ...string) (start, end int) {
 		if found {
 			return from, to
 		}
-		found, isName = isName && string(unquote(v[from:to])) == path[0], !isName
+		found, isName = isName && to-from >= len(`""`) && string(unquote(v[from:to])) == path[0], !isName
 		if found && len(path) > 1 { // there is no need to look for this value's end
-			start, end = Locate(v[to+1:], path[1:]...)
-			if end == 0 {
-				break
-			}
-			return to + 1 + start, to + 1 + end
+			return locateFrom(v, to+bytes.IndexByte(v[to:], ':')+1, path[1:])
 		}
 	}
 	return 0, 0
+}
+
+func locateInList(v Raw, path []string) (start, end int) {
+	index := 0
+	for from, to := range parts(v) {
+		if strconv.Itoa(index) == path[0] {
+			return locateFrom(v[:to], from, path[1:])
+		}
+		index++
+	}
+	return 0, 0
+}
+
+// locateFrom is Locate within the value that starts at an offset of v.
+func locateFrom(v Raw, offset int, path []string) (start, end int) {
+	start, end = Locate(v[offset:], path...)
+	if end == 0 {
+		return 0, 0
+	}
+	return offset + start, offset + end
 }
 
 // parts yields the offsets of the names and values in the object or list that v
@@ -104,12 +125,12 @@ func parts(v Raw) iter.Seq2[int, int] {
 // endOfString returns the offset after the string that opens at start.
 func endOfString(data []byte, start int) int {
 	end := start + 1
-	for ; data[end] != '"'; end++ {
+	for ; end < len(data) && data[end] != '"'; end++ {
 		if data[end] == '\\' {
 			end++
 		}
 	}
-	return end + 1
+	return min(end+1, len(data))
 }
 
 // JoinMembers writes an object, in order of name and without the absent members.

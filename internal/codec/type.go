@@ -129,22 +129,8 @@ func (t *Type) Read(w Wire, into Object) (err error) {
 		lacks, err = t.decodeProtobuf(w, into, nil)
 	default:
 		lacks, err = t.json().decodeNoticing(w.Data, into)
-		t.lacking.count(lacks)
 	}
 	if lacks && err == nil {
-		t.lacking.addObject(into)
-	}
-	return err
-}
-
-// ReadItem is Read for one of many objects, from a list or a watch. It is
-// faster for a type that nearly always lacks fields, and then less exact.
-func (t *Type) ReadItem(w Wire, into Object) error {
-	if w.Protobuf || !t.lacking.presumed() {
-		return t.Read(w, into)
-	}
-	err := t.Decode(w, into)
-	if err == nil {
 		t.lacking.addObject(into)
 	}
 	return err
@@ -159,7 +145,7 @@ func (t *Type) ReadShared(w Wire, into Object, b *share.Builder) error {
 	return err
 }
 
-// Check is ReadItem without a result, at a lower cost where it can be.
+// Check is Read without a result, at a lower cost where it can be.
 func (t *Type) Check(w Wire) error {
 	switch {
 	case w.Protobuf && t.Protobuf():
@@ -171,7 +157,7 @@ func (t *Type) Check(w Wire) error {
 	case !w.Protobuf && t.Unstructured():
 		return checkUntyped(w.Data)
 	}
-	return t.ReadItem(w, t.New())
+	return t.Read(w, t.New())
 }
 
 // MayLackFields reports whether an object may have fields that the type has no

@@ -2,13 +2,11 @@ package codec
 
 import (
 	"bytes"
-	"errors"
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeskiff/skiff/internal/codec/jsontags"
 )
@@ -61,32 +59,78 @@ func unknownField(t reflect.Type, stored, seen any) (path string) {
 // dropsMembers reports whether a value that has decoded data would write less.
 func dropsMembers(data []byte, decoded any) bool {
 	t := reflect.TypeOf(decoded)
-	if scan(data, func(dec *jsontext.Decoder) error { return skipDeclared(dec, t) }) == nil {
+	if declares(t, data) {
 		return false // the usual case, and the cheaper test
 	}
 	seen, err := MarshalJSON(decoded)
 	return err != nil || UnknownField(t, data, seen) != ""
 }
 
-var errUndeclared = errors.New("the type has no field for a member")
+// declares reports whether t has a field for each member of v, at any depth. It
+// takes one pass, and does not validate v again.
+func declares(t reflect.Type, v Raw) bool {
+	var (
+		open = make([]*layout, 0, 16) // the objects and lists around the position
+		text []byte                   // the last string
+	)
+	for i := 0; i < len(v); i++ {
+		switch v[i] {
+		case '"':
+			text = v[i:endOfString(v, i)]
+			i += len(text) - 1
+		case ':':
+			t = open[len(open)-1].member(text)
+			if t == nil {
+				return false
+			}
+		case '{', '[':
+			if t == nil {
+				return false
+			}
+			open = append(open, layoutOf(t))
+			t = open[len(open)-1].item
+		case '}', ']':
+			open = open[:len(open)-1]
+			if len(open) > 0 {
+				t = open[len(open)-1].item
+			}
+		}
+	}
+	return true
+}
 
-// skipDeclared passes over a value, provided that t has a field for each of its members.
-func skipDeclared(dec *jsontext.Decoder, t reflect.Type) error {
-	kind := dec.PeekKind()
-	switch {
-	case t == nil:
-		return errUndeclared
-	case kind != '{' && kind != '[':
-		return dec.SkipValue()
+// layout holds the types of what is inside a type, or nil where it has no place.
+type layout struct {
+	fields      map[string]reflect.Type
+	entry, item reflect.Type // of a map, and of a list
+}
+
+func (l *layout) member(quotedName []byte) reflect.Type {
+	if l.entry != nil {
+		return l.entry
 	}
-	t = jsontags.Indirect(t)
-	switch {
-	case t.Kind() == reflect.Interface, keepsEverything(t) && jsontags.SelfDecoding(t):
-		return dec.SkipValue()
-	case kind == '[':
-		return elements(dec, func() error { return skipDeclared(dec, jsontags.Item(t)) })
+	return l.fields[string(unquote(quotedName))]
+}
+
+var layouts sync.Map // of reflect.Type to *layout
+
+func layoutOf(t reflect.Type) *layout {
+	if l, ok := layouts.Load(t); ok {
+		return l.(*layout)
 	}
-	return members(dec, func(name []byte) error { return skipDeclared(dec, jsontags.Member(t, string(name)).Type) })
+	l := &layout{fields: map[string]reflect.Type{}, item: jsontags.Item(t)}
+	switch inner := jsontags.Indirect(t); {
+	case inner.Kind() == reflect.Interface, keepsEverything(inner) && jsontags.SelfDecoding(inner):
+		l.entry, l.item = reflect.TypeFor[any](), reflect.TypeFor[any]()
+	case inner.Kind() == reflect.Map:
+		l.entry = inner.Elem()
+	case inner.Kind() == reflect.Struct:
+		for _, field := range jsontags.Fields(inner) {
+			l.fields[field.Member] = field.Type
+		}
+	}
+	layouts.Store(t, l)
+	return l
 }
 
 // keepsEverything reports whether a type that decodes itself is known to drop

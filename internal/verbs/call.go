@@ -84,7 +84,7 @@ func (e *Endpoint) decodeReply(w codec.Wire, kind string) (codec.Object, error) 
 // with its kind set.
 func (e *Endpoint) Decode(w codec.Wire) (codec.Object, error) {
 	obj := e.Type.New()
-	return e.decoded(obj, e.Type.ReadItem(w, obj))
+	return e.decoded(obj, e.Type.Read(w, obj))
 }
 
 // DecodeChecked is Decode for an object that has passed Check or Decode.
