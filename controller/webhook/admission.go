@@ -97,7 +97,8 @@ func decode[T typed.Object](data []byte, r typed.Resource, name string) (T, erro
 	if len(data) == 0 {
 		return obj, apierrors.NewBadRequest("the review has no " + name)
 	}
-	if err := codec.UnmarshalJSON(data, obj); err != nil {
+	// A hook may hand the object on to an Update, which must keep the fields that T lacks.
+	if err := codec.TypeOf(reflect.TypeFor[T]()).Read(codec.Wire{Data: data}, obj); err != nil {
 		return obj, apierrors.NewBadRequest(fmt.Sprintf("the %s cannot be read as a %s: %v", name, r.Kind, err))
 	}
 	return obj, checkKind(obj.GetObjectKind().GroupVersionKind(), r)

@@ -22,11 +22,15 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kubeskiff/skiff/clientset/fake"
+	"github.com/kubeskiff/skiff/clientset/typed"
 	corev1client "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/controller/webhook"
+	"github.com/kubeskiff/skiff/rest"
 )
 
 const (
@@ -239,4 +243,31 @@ func FuzzReview(f *testing.F) {
 			require.NotContains(t, reply.Body.String(), "its log has the stack")
 		}
 	})
+}
+
+func TestAnUpdateOfAnObjectFromAHookKeepsItsUnknownFields(t *testing.T) {
+	type slim struct {
+		metav1.TypeMeta   `json:",inline"`
+		metav1.ObjectMeta `json:"metadata"`
+	}
+	ctx, resource := t.Context(), typed.Resource{Group: "db.example.com", Version: "v1", Kind: "Database", Plural: "databases", Namespaced: true}
+	client := fake.NewServer(t, resource).Clientset().REST()
+	whole, stored := typed.For[*unstructured.Unstructured](client, resource).Namespace("default"), &unstructured.Unstructured{}
+	require.NoError(t, stored.UnmarshalJSON([]byte(database)))
+	stored, err := whole.Create(ctx, stored, rest.CreateOptions{})
+	require.NoError(t, err)
+	data, err := stored.MarshalJSON()
+	require.NoError(t, err)
+
+	var seen *slim
+	hooks := webhook.New()
+	webhook.ValidateDelete(hooks, resource, func(_ context.Context, db *slim) error { seen = db; return nil })
+	require.True(t, admit(t, hooks, validatePath, reviewOf("DELETE", `,"oldObject":`+string(data))).Allowed)
+	seen.Labels = map[string]string{"seen": "true"}
+	_, err = typed.For[*slim](client, resource).Update(ctx, seen, rest.UpdateOptions{})
+	require.NoError(t, err)
+
+	updated, err := whole.Get(ctx, "a", rest.GetOptions{})
+	require.NoError(t, err)
+	require.Equal(t, stored.Object["spec"], updated.Object["spec"])
 }
