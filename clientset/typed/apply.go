@@ -34,7 +34,8 @@ func (c Status[T]) ApplyStatus(ctx context.Context, obj T, opts rest.ApplyOption
 }
 
 // ApplyScale is Apply for the named object's number of replicas, which is sent
-// even if it is 0.
+// even if it is 0. Kubernetes, as of 1.37, fails it for a custom resource: use
+// PatchScale there.
 func (c Scaler) ApplyScale(ctx context.Context, name string, scale *autoscalingv1.Scale, opts rest.ApplyOptions) (*autoscalingv1.Scale, error) {
 	e := c.scale().e
 	switch {

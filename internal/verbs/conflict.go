@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,8 +29,13 @@ func conflictsIn(err error) (paths []string) {
 	return paths
 }
 
-// advise adds the way out to a conflict, whose message lists the fields and their managers.
+// advise adds the way out to a conflict, whose message lists the fields and their
+// managers, and to the failure of a server that cannot merge a custom kind's Scale.
 func (a *apply) advise(err error) error {
+	if err != nil && a.Subresource == "scale" && strings.Contains(err.Error(), "convert CR to an invalid group/version") {
+		return failure.WithStatus(fmt.Errorf("%w; this server cannot apply the scale of a custom resource, "+
+			"so use PatchScale, or Apply with the replicas' path in ApplyOptions.Only", err))
+	}
 	conflicts := conflictsIn(err)
 	if len(conflicts) == 0 {
 		return err

@@ -45,11 +45,11 @@ func (e *Endpoint) mayLackFields(obj codec.Object) bool {
 // withUnknownFields returns obj as JSON, with the fields of the stored object
 // that its Go type lacks.
 func (e *Endpoint) withUnknownFields(ctx context.Context, name string, obj codec.Object) ([]byte, error) {
-	current, stored, err := e.As(untyped, e.Kind).current(ctx, name)
-	switch {
-	case err != nil:
+	stored, err := e.storedJSON(ctx, name)
+	if err != nil {
 		return nil, fmt.Errorf("read the stored object, to keep the fields that %T lacks: %w", obj, err)
-	case current.GetResourceVersion() != obj.GetResourceVersion():
+	}
+	if meta, _ := stored.Meta(); meta.Version != obj.GetResourceVersion() {
 		return nil, apierrors.NewConflict(e.Resource.GroupResource(), name,
 			errors.New("the object has been modified; read it again, or use Modify"))
 	}
@@ -63,6 +63,30 @@ func (e *Endpoint) withUnknownFields(ctx context.Context, name string, obj codec
 		return nil, err
 	}
 	return carry.Over(stored.Data, seen, wanted, reflect.TypeOf(obj), carry.Everything)
+}
+
+// storedJSON returns the whole object that an update of e replaces. A role that
+// reads through an informer may lack get, so a list of that name takes its place.
+func (e *Endpoint) storedJSON(ctx context.Context, name string) (codec.Wire, error) {
+	e = e.As(untyped, e.Kind)
+	_, stored, getErr := e.current(ctx, name)
+	if !apierrors.IsForbidden(getErr) || e.Kind != e.Resource.GroupVersionKind() {
+		return stored, getErr
+	}
+	_, err := e.Sub().Page(ctx, rest.ListOptions{FieldSelector: WithName("", name)}, func(w codec.Wire) error {
+		meta, err := w.Meta()
+		if meta.Name == name { // an aggregated server may ignore the selector
+			stored.Data = bytes.Clone(w.Data)
+		}
+		return err
+	})
+	switch {
+	case apierrors.IsForbidden(err):
+		err = getErr
+	case err == nil && stored.Data == nil:
+		err = apierrors.NewNotFound(e.Resource.GroupResource(), name)
+	}
+	return stored, err
 }
 
 // untyped holds any object whole, and always comes as JSON.

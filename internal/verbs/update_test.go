@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -124,7 +126,42 @@ func TestAnUpdateThatLosesNothingIsOnePut(t *testing.T) {
 	listed := must(databases.List(ctx, rest.ListOptions{})).Items
 	require.NoError(t, errorOf(databases.Update(ctx, listed[1], rest.UpdateOptions{})))
 	require.Equal(t, []string{"GET", "GET", "PUT"}, tap.take())
-	require.ErrorContains(t, errorOf(databases.Update(ctx, listed[0], rest.UpdateOptions{})), "to keep the fields that")
+}
+
+func TestAnUpdateKeepsUnknownFieldsForARoleThatMayOnlyList(t *testing.T) {
+	ctx := t.Context()
+	admin, untyped := databasesOn(t, clustertest.Client(t))
+	namespace := admin.Collection().Namespace
+	must(untyped.Apply(ctx, withSpec("db", `{"secretName":"a","newer":"x"}`), owner))
+	must(untyped.Apply(ctx, withSpec("other", `{"secretName":"a","newer":"y"}`), owner))
+
+	client, _ := userWho(t, namespace, "update", "watch")
+	databases := typed.For[*database](client, databaseResource).Namespace(namespace)
+	lister := must(informers.Start(ctx, databases, informers.Options{}).Lister(ctx))
+	viewed := *must(lister.Namespace(namespace).View().Get("db"))
+	viewed.Spec.Size = 7
+	db := must(databases.Update(ctx, &viewed, rest.UpdateOptions{}))
+	db.Status.Phase = "Ready"
+	db = must(typed.Status[*database](typed.Bind[*database](client, databaseResource, namespace)).UpdateStatus(ctx, db, rest.UpdateOptions{}))
+	require.Equal(t, "Ready", db.Status.Phase)
+	require.Contains(t, fmt.Sprint(must(untyped.Get(ctx, "db", rest.GetOptions{})).Object["spec"]), "newer:x")
+
+	require.True(t, apierrors.IsConflict(errorOf(databases.Update(ctx, &viewed, rest.UpdateOptions{}))))
+	require.NoError(t, untyped.Delete(ctx, "db", rest.DeleteOptions{}))
+	require.True(t, apierrors.IsNotFound(errorOf(databases.Update(ctx, db, rest.UpdateOptions{}))))
+}
+
+func TestApplyingTheScaleOfACustomKindNamesTheWayOut(t *testing.T) {
+	ctx, client := t.Context(), clustertest.Client(t)
+	databases, untyped := databasesOn(t, client)
+	must(untyped.Apply(ctx, withSpec("db", `{"secretName":"a"}`), owner))
+
+	scaler := typed.Scaler(typed.Bind[*database](client, databaseResource, databases.Collection().Namespace))
+	_, err := scaler.ApplyScale(ctx, "db", &autoscalingv1.Scale{}, me)
+	require.ErrorContains(t, err, "PatchScale")
+	require.NotErrorIs(t, err, rest.ErrOutcomeUnknown)
+	require.Implements(t, (*apierrors.APIStatus)(nil), err)
+	must(scaler.PatchScale(ctx, "db", types.MergePatchType, []byte(`{"spec":{"replicas":4}}`), rest.PatchOptions{}))
 }
 
 func TestAPatchOfTheScaleSucceedsThroughAnyType(t *testing.T) {
