@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -84,6 +85,25 @@ func TestAHandlerIsCalledForEachKindOfChange(t *testing.T) {
 	must(maps.Update(ctx, configMap("a", "db"), rest.UpdateOptions{}))
 	require.NoError(t, maps.Delete(ctx, "a", rest.DeleteOptions{}))
 	require.Equal(t, []string{"add web", "update web db", "delete db"}, []string{<-calls, <-calls, <-calls})
+}
+
+func TestASyncWhileTheFirstListConnectsCostsNoRequest(t *testing.T) {
+	cfg, dialing, proceed := clustertest.Config(t), make(chan struct{}), make(chan struct{})
+	cfg.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		close(dialing)
+		<-proceed
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	var requests atomic.Int32
+	cfg.Observe = func(context.Context, rest.Attempt) { requests.Add(1) }
+	inf := informers.Start(t.Context(), corev1client.New(clustertest.ClientFor(t, cfg)).Namespaces(), informers.Options{})
+	<-dialing
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorIs(t, inf.Sync(ended), context.Canceled)
+	close(proceed)
+	must(inf.Lister(t.Context()))
+	require.EqualValues(t, 1, requests.Load())
 }
 
 func TestAnOptionalInformerWaitsForItsCRD(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http/httptrace"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -39,12 +40,13 @@ type feed struct {
 	// The cache's lock guards the rest.
 	restart context.CancelCauseFunc // ends mirroring
 	health
-	version  string    // the store has every change up to this one
-	advanced time.Time // when version last changed, or a list brought an object
-	received int       // objects in the list under way
-	begun    uint64    // writes that were finished when that list began
-	covered  uint64    // writes that whatever can be read is known to follow
-	applying *scope    // what is being put into the store
+	version      string    // the store has every change up to this one
+	advanced     time.Time // when version last changed, or a list brought an object
+	firstRequest firstRequest
+	received     int    // objects in the list under way
+	begun        uint64 // writes that were finished when that list began
+	covered      uint64 // writes that whatever can be read is known to follow
+	applying     *scope // what is being put into the store
 
 	goals         []*goal // in the order of their writes
 	nextAsk       time.Time
@@ -70,7 +72,7 @@ func (f *feed) run() {
 	mirror := listwatch.Mirror{Endpoint: f.endpoint, Options: c.Config.listOptions(), Sink: f, Gate: &c.openings}
 	for {
 		c.mu.Lock()
-		f.mirroring, f.restart = context.WithCancelCause(c.life)
+		f.mirroring, f.restart = context.WithCancelCause(httptrace.WithClientTrace(c.life, f.traceConnecting()))
 		c.mu.Unlock()
 		err := mirror.Run(f.mirroring)
 		if c.life.Err() != nil || f.mirroring.Err() == nil {

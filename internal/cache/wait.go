@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/internal/transport/ledger"
-	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
 // ErrStalled is the cause of a wait that was given up because the cache has
@@ -110,17 +108,13 @@ func (c *Cache) waitSynced(ctx context.Context) error {
 
 // Sync makes everything that the server has now a goal, as if the client had written it.
 func (c *Cache) Sync() {
-	// A first list that has hardly begun is cheaper to ask for again than to check.
-	const young = time.Second
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.feeds {
 		g := f.newGoal(syncVerb, f.scope())
 		f.owe(g)
 		f.want(g.serial)
-		if f.lists == 0 && f.err == nil && f.received < verbs.PageSize && time.Since(c.started) < young {
-			f.restartList()
-		}
+		f.coverFirstList()
 	}
 }
 
