@@ -75,7 +75,8 @@ func Decode[T any](dec *Decoder, declared *T, extra *Fields, keys ...string) err
 			}
 		}
 	}
-	if *extra = nil; len(others) > 0 {
+	*extra = nil
+	if len(others) > 0 {
 		// The decoder may be watching for fields that a type would lose. It
 		// must see those further down, but not these, which are kept.
 		*extra = others

@@ -85,7 +85,8 @@ func (c *cache) refresh(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	e := &edition{number: c.begun.Add(1), taken: time.Now()}
-	if e.survey, e.err = c.fetch(ctx); e.err == nil {
+	e.survey, e.err = c.fetch(ctx)
+	if e.err == nil {
 		c.latest.Store(e)
 	} else if ctx.Err() != nil {
 		return e.err

@@ -28,7 +28,8 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Args[1:], os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -133,7 +134,8 @@ func (t *tailer) copyLog(ctx context.Context, pod string, opts rest.LogOptions) 
 	defer stream.Close()
 	for reader := bufio.NewReader(stream); err == nil; {
 		var line string
-		if line, err = reader.ReadString('\n'); line != "" {
+		line, err = reader.ReadString('\n')
+		if line != "" {
 			t.out.Printf("%s/%s: %s", pod, opts.Container, line)
 		}
 	}

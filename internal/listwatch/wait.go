@@ -105,7 +105,8 @@ func (w *waiter) Apply(event Event) {
 }
 
 func (w *waiter) Report(err error) {
-	if w.trouble = err; w.refusals.Final(err) || failure.Permanent(err) && !w.synced {
+	w.trouble = err
+	if w.refusals.Final(err) || failure.Permanent(err) && !w.synced {
 		w.finish(err)
 	}
 }

@@ -27,7 +27,8 @@ func (in JSON) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON copies data to Raw.
 func (in *JSON) UnmarshalJSON(data []byte) error {
-	if in.Raw = nil; string(data) != "null" {
+	in.Raw = nil
+	if string(data) != "null" {
 		in.Raw = bytes.Clone(data)
 	}
 	return nil
@@ -143,7 +144,8 @@ func marshalUnion[T any](schema *JSONSchemaProps, other T) ([]byte, error) {
 
 func unmarshalUnion[T any](data []byte, schema **JSONSchemaProps, other *T) error {
 	var zero T
-	if *schema, *other = nil, zero; bytes.HasPrefix(data, []byte("{")) {
+	*schema, *other = nil, zero
+	if bytes.HasPrefix(data, []byte("{")) {
 		return json.Unmarshal(data, schema)
 	}
 	return json.Unmarshal(data, other)

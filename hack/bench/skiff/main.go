@@ -162,7 +162,8 @@ func (l library) Watch(ctx context.Context, namespace, version string) func(int)
 	return func(n int) {
 		for _, err := range w.Events() {
 			work.Check(err)
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				return
 			}
 		}

@@ -30,7 +30,8 @@ func Converge(ctx context.Context, job Job, run func(settled func(name string)))
 			mu.Lock()
 			defer mu.Unlock()
 			if !names[name] {
-				if names[name] = true; len(names) == job.Objects {
+				names[name] = true
+				if len(names) == job.Objects {
 					close(done)
 				}
 			}

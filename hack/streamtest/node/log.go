@@ -81,7 +81,8 @@ func (p *Pod) serveLog(w http.ResponseWriter, r *http.Request) {
 				l.text = l.at.Format(timestampLayout) + " " + l.text
 			}
 			n, err := io.WriteString(w, l.text[:min(len(l.text), allowed)])
-			if allowed -= n; err != nil || allowed == 0 {
+			allowed -= n
+			if err != nil || allowed == 0 {
 				return
 			}
 		}

@@ -39,7 +39,8 @@ type sharedTexts struct {
 
 func (t *sharedTexts) share(text []byte) string {
 	const fewest, most = 32, 2048
-	if t.uses++; t.uses > len(t.slots) && len(t.slots) < most {
+	t.uses++
+	if t.uses > len(t.slots) && len(t.slots) < most {
 		t.seed, t.slots = maphash.MakeSeed(), make([]string, max(fewest, 4*len(t.slots)))
 	}
 	known := &t.slots[maphash.Bytes(t.seed, text)%uint64(len(t.slots))]

@@ -57,7 +57,8 @@ func Item(t reflect.Type) reflect.Type {
 	if t == nil {
 		return nil
 	}
-	if t = Indirect(t); t.Kind() != reflect.Slice && t.Kind() != reflect.Array {
+	t = Indirect(t)
+	if t.Kind() != reflect.Slice && t.Kind() != reflect.Array {
 		return nil
 	}
 	return t.Elem()

@@ -63,7 +63,8 @@ func (f *field) appendValue(b []byte, v reflect.Value) (_ []byte, err error) {
 	var data []byte
 	switch f.kind {
 	case kindBool:
-		if b = binary.AppendUvarint(b, f.tag); v.Bool() {
+		b = binary.AppendUvarint(b, f.tag)
+		if v.Bool() {
 			return append(b, 1), nil
 		}
 		return append(b, 0), nil

@@ -40,7 +40,8 @@ func StartProgram(t testing.TB, run func(context.Context, []string, io.Writer) e
 func (p *Program) Expect(text string) (printed string) {
 	p.t.Helper()
 	for p.lines.Scan() {
-		if printed += p.lines.Text() + "\n"; strings.Contains(p.lines.Text(), text) {
+		printed += p.lines.Text() + "\n"
+		if strings.Contains(p.lines.Text(), text) {
 			return printed
 		}
 	}
