@@ -50,27 +50,25 @@ func (c *Controller) catchUp(ctx context.Context) error {
 // awaitWrites returns once the informers show the client's writes. It does not wait
 // for one that has stalled, and instead reports whether key must be held back.
 func (c *Controller) awaitWrites(ctx context.Context, key types.NamespacedName) (held bool, _ error) {
-	var stall error
 	for _, s := range c.sources {
 		if s.isMissing() {
 			continue
 		}
 		switch err := s.cache.WaitWrites(ctx, cache.IfStalled); {
 		case errors.Is(err, cache.ErrStalled):
-			stall = err
 			c.holdConcerned(s)
+			if c.holds.covers(s, key) {
+				c.park(ctx, key, err)
+				if !c.holds.covers(s, key) { // the write came before the key was parked
+					c.queue.Add(key)
+				}
+				return true, nil
+			}
 		case err != nil:
 			return false, err
 		}
 	}
-	if stall == nil || !c.holds.covers(key) {
-		return false, nil
-	}
-	c.park(ctx, key, stall)
-	if !c.holds.covers(key) { // the write came before the key was parked
-		c.queue.Add(key)
-	}
-	return true, nil
+	return false, nil
 }
 
 // awaitsNamespace reports whether a partial informer lacks the children of key.
@@ -96,8 +94,8 @@ func (c *Controller) holdConcerned(s *source) {
 	defer s.mu.Unlock()
 	for _, w := range s.cache.Pending(&s.cursor) {
 		keys := c.concernedBy(s, w)
-		c.holds.add(keys)
-		release := func() { c.holds.remove(keys, c.queue.Add) }
+		c.holds.add(s, keys)
+		release := func() { c.holds.remove(s, keys, c.queue.Add) }
 		if !w.WhenShown(release) {
 			release()
 		}

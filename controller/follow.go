@@ -20,6 +20,7 @@ func (c *Controller) follow(ctx context.Context, s *source) <-chan struct{} {
 	context.AfterFunc(ctx, s.cache.Observe(cache.Observer{
 		Replies: s.role == mapped,
 		Joined:  c.wantAll, // no event would tell of children that do not exist
+		Removed: func() { c.holds.wakeAll(c.queue.Add) },
 		Undecodable: func(obj *metav1.PartialObjectMetadata) {
 			switch wake := c.waker(s, "undecodable", keyOf(obj)); s.role {
 			case reconciled:

@@ -78,6 +78,8 @@ func (o *outage) RoundTrip(req *http.Request) (*http.Response, error) {
 		case <-over:
 		case <-ctx.Done():
 		}
+	case code == http.StatusNotFound: // in the server's own words, which a gateway's are not
+		return &http.Response{StatusCode: code, Body: io.NopCloser(strings.NewReader("404 page not found\n")), Request: req}, nil
 	default:
 		return &http.Response{StatusCode: code, Body: io.NopCloser(strings.NewReader("broken")), Request: req}, nil
 	}
@@ -312,6 +314,24 @@ func TestAnOptionalInformerHoldsUpTheStartOnlyUntilItsFirstAnswer(t *testing.T) 
 			assert.HTTPSuccess(t, controller.Readyz(secrets).ServeHTTP, http.MethodGet, "/", nil)
 		})
 	}
+}
+
+func TestAnObjectIsNotHeldForAnOptionalResourceThatHasBeenRemoved(t *testing.T) {
+	onStage(t, func(t *testing.T, s *stage) {
+		owner, c := s.owner("a"), s.controller(nil)
+		c.Owns(informers.Start(t.Context(), s.children, informers.Options{Optional: true}))
+		run(t, c)
+		s.reconciled(time.Second)
+
+		s.secrets.begin(http.StatusInternalServerError)
+		_, err := s.createChild(t.Context(), owner)
+		require.NoError(t, err)
+		s.touch("a")
+		require.Empty(t, s.reconciled(time.Minute))
+		s.secrets.begin(http.StatusNotFound)
+		assert.Equal(t, []string{"a"}, s.reconciled(10*time.Second))
+		assert.Zero(t, receive(t, s.meter.queue)().Held)
+	})
 }
 
 func TestObjectsWaitForTheNamespaceOfTheirChildren(t *testing.T) {

@@ -721,3 +721,41 @@ func TestABindingsUIDIsNotReliedOnWhereTheServerMayIgnoreIt(t *testing.T) {
 		})
 	}
 }
+
+func TestDeletesAreForgottenHoweverOftenBookmarksCome(t *testing.T) {
+	onScript(t, func(t *testing.T, s *script) {
+		stream := s.following(onlyWeb)
+		account := sealed.Of(s.client).Ledger.Account(corev1.Resource("configmaps"))
+		for i := range 1024 {
+			account.Record(t.Context(), ledger.Write{Key: types.NamespacedName{Namespace: "web", Name: fmt.Sprint(i)}, Outcome: ledger.Removed, UID: "1"})
+			if i%100 == 0 {
+				stream.Send(watch.Bookmark, object("", "", fmt.Sprint(i+2)))
+				synctest.Wait()
+			}
+		}
+		require.Equal(t, "1", s.NextList(scripted.At("2000")).Query.Get("limit"))
+		synctest.Wait()
+		stream.Send(watch.Added, web("0", "2", "2001"))
+		require.Equal(t, []string{"0@2001"}, s.shown())
+	})
+}
+
+func TestAQuestionThatOutlivesItsWriteIsNotHeldAgainstTheNext(t *testing.T) {
+	onScript(t, func(t *testing.T, s *script) {
+		stream := s.following(informers.Options{})
+		s.patch(object("a", "1", "2"))
+		waits := s.wait()
+		question := s.Next()
+		stream.Send(watch.Added, object("a", "1", "2"))
+		require.False(t, waits())
+		require.Error(t, question.Context().Err())
+
+		time.Sleep(time.Minute)
+		s.lose("b")
+		waits = s.wait()
+		question = s.Next()
+		require.False(t, s.status().Stalled)
+		question.Reply(emptyList("2"))
+		require.False(t, waits())
+	})
+}

@@ -198,7 +198,12 @@ func (f *feed) startQuestion(s scope) {
 		answer, err := f.ask(ctx, s)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		q.cancel, q.err = nil, err
+		q.cancel = nil
+		if ctx.Err() != nil { // it was given up, which says nothing about the server
+			f.scheduleReview()
+			return
+		}
+		q.err = err
 		if err == nil {
 			f.accept(answer, serial)
 		} else {
@@ -213,6 +218,13 @@ func (f *feed) startQuestion(s scope) {
 	}()
 }
 
+// giveUp ends the question under way, if there is one.
+func (q *inquiry) giveUp() {
+	if q.cancel != nil {
+		q.cancel()
+	}
+}
+
 // accept makes the server's answer the goal of the writes that came before the question.
 func (f *feed) accept(answer state, serial uint64) {
 	q, now := &f.inquiry, time.Now()
@@ -223,6 +235,7 @@ func (f *feed) accept(answer state, serial uint64) {
 	}
 	if !reached(f.version, answer.version) {
 		f.past.learn(answer, serial)
+		f.limitPast()
 	}
 	for _, g := range f.goals {
 		if g.serial > serial || g.answered || !covers(answer.scope, g.Key) || f.meets(g) {

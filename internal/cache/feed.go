@@ -46,6 +46,7 @@ type feed struct {
 	received     int    // objects in the list under way
 	begun        uint64 // writes that were finished when that list began
 	covered      uint64 // writes that whatever can be read is known to follow
+	unserved     uint64 // writes that were finished before an optional resource was found removed
 	applying     *scope // what is being put into the store
 
 	goals         []*goal // in the order of their writes
@@ -102,9 +103,7 @@ func (f *feed) relist(cause error) bool {
 		return false
 	}
 	f.restart(cause)
-	if f.inquiry.cancel != nil {
-		f.inquiry.cancel()
-	}
+	f.inquiry.giveUp()
 	return true
 }
 

@@ -149,6 +149,8 @@ func (f *feed) meets(g *goal) bool {
 	switch {
 	case g.serial <= f.covered:
 		return true
+	case g.serial <= f.unserved && g.IsSync() && f.cache.Store.Count(f.scope()) == 0:
+		return true
 	case g.state != nil:
 		return f.shows(*g.state)
 	case g.departure != nil:
@@ -219,6 +221,7 @@ func (f *feed) settle() {
 	}
 	if c := f.cache; len(f.goals) == 0 && c.owing[f] {
 		f.goals, f.inquiry.err = nil, nil
+		f.inquiry.giveUp() // its failure would be held against the next write
 		delete(c.owing, f)
 		c.current.Store(len(c.owing) == 0 && c.unsynced == 0)
 	}

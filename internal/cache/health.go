@@ -149,6 +149,9 @@ func (f *feed) noteFailure(err error) {
 	}
 	f.listing = false
 	refused := failure.Permanent(err)
+	if f.cache.Config.Optional && f.lists > 0 && failure.Unserved(err) {
+		f.noteRemoval()
+	}
 	if refused {
 		f.setRefusal(err)
 	}
@@ -159,6 +162,18 @@ func (f *feed) noteFailure(err error) {
 		f.answer()
 	}
 	f.cache.broadcast()
+}
+
+// noteRemoval ends the waits for an optional resource that has gone, since it may
+// never return.
+func (f *feed) noteRemoval() {
+	f.unserved = f.begun
+	f.settle()
+	for _, o := range f.cache.observers {
+		if o.Removed != nil && !failure.Unserved(f.refusal) {
+			o.Removed()
+		}
+	}
 }
 
 func (f *feed) FellBack(err error) {

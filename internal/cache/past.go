@@ -19,8 +19,8 @@ import (
 type past struct {
 	gaps       map[scope][]gap
 	departures map[types.NamespacedName][]*departure
-	added      int // records since the last sweep
-	kept       int // records after it
+	added      int // records since limitPast last looked
+	kept       int // records that it left
 }
 
 // A gap is the versions between a state's newest object and the state itself.
@@ -137,18 +137,18 @@ func (p *past) date(version string, serial uint64) {
 }
 
 // sweep forgets what a feed has passed, by version or by a list that followed the
-// first serial writes. It counts the departures that are left without a version.
-func (p *past) sweep(version string, serial uint64) (undated int) {
-	p.added, p.kept = 0, 0
+// first serial writes. It counts the records left, and the departures among them
+// that have no version.
+func (p *past) sweep(version string, serial uint64) (kept, undated int) {
 	for s, gaps := range p.gaps {
 		p.gaps[s] = slices.DeleteFunc(gaps, func(g gap) bool { return g.serial <= serial || reached(version, g.before) })
-		p.kept += len(p.gaps[s])
+		kept += len(p.gaps[s])
 	}
 	maps.DeleteFunc(p.gaps, func(_ scope, gaps []gap) bool { return len(gaps) == 0 })
 	for key := range p.departures {
 		p.drop(key, func(d *departure) bool { return d.serial <= serial || reached(version, d.by) })
 		for _, d := range p.departures[key] {
-			p.kept++
+			kept++
 			if d.by == "" {
 				undated++
 			}
@@ -157,7 +157,7 @@ func (p *past) sweep(version string, serial uint64) (undated int) {
 	if p.empty() {
 		*p = past{} // a map never shrinks
 	}
-	return undated
+	return kept, undated
 }
 
 // recentDeletes holds the UIDs of the latest delete events, since a watch is often
@@ -187,14 +187,16 @@ func (f *feed) depart(g *goal, uid types.UID) *departure {
 
 var errLongPast = errors.New("the watch has not passed many of the client's writes")
 
-// limitPast keeps the records from piling up where the watch is quiet.
+// limitPast keeps records from piling up: those that a quiet watch does not pass,
+// and those that no watch can pass until they have a version.
 func (f *feed) limitPast() {
 	const sweepAfter, maxKept = 1024, 50_000
 	if f.past.added < max(sweepAfter, f.past.kept) {
 		return
 	}
-	undated := f.past.sweep(f.version, f.covered)
-	if f.past.kept > maxKept {
+	kept, undated := f.past.sweep(f.version, f.covered)
+	f.past.added, f.past.kept = 0, kept
+	if kept > maxKept {
 		f.relist(errLongPast)
 	} else if undated > 0 {
 		go f.dateDepartures(f.cache.writes)

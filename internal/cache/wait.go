@@ -25,6 +25,8 @@ type Impatience func(*feed) bool
 var (
 	// Never waits for as long as the context allows.
 	Never Impatience = func(*feed) bool { return false }
+	// ifRemoved gives up on a write whose optional resource has been removed since.
+	ifRemoved Impatience = func(f *feed) bool { return f.goals[0].serial <= f.unserved }
 	// IfStalled gives up on a feed that has lost touch, or has stopped advancing.
 	IfStalled Impatience = (*feed).stalled
 	// IfUnreachable is IfStalled, but waits on for a watch that lags behind a
@@ -41,7 +43,7 @@ func (c *Cache) WaitCurrent(ctx context.Context) error {
 	if ledger.AuthorOf(ctx) != nil {
 		return c.WaitWrites(ctx, IfStalled)
 	}
-	return c.WaitWrites(ctx, Never)
+	return c.WaitWrites(ctx, ifRemoved)
 }
 
 // WaitWrites is WaitCurrent with a choice of when to give up with ErrStalled.
@@ -141,7 +143,7 @@ func (c *Cache) Served(ctx context.Context) (bool, error) {
 		return false, nil
 	case err != nil && c.Stopped():
 		return false, err
-	case err == nil && c.unsynced == 0:
+	case err == nil && c.unsynced == 0 && refusal == nil:
 		return true, nil
 	case err == nil:
 		err = ErrStalled

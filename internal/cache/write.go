@@ -108,6 +108,8 @@ type Observer struct {
 	// Joined is called when an optional resource, or a namespace of a partial
 	// cache, has become available.
 	Joined func()
+	// Removed is called when the server has stopped serving an optional resource.
+	Removed func()
 	// Undecodable is called for each version of an object that does not decode.
 	Undecodable func(*metav1.PartialObjectMetadata)
 	// Replies asks to keep the replies of pending writes, for [Write.Object].
