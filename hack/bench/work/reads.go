@@ -19,7 +19,8 @@ func (r *run) hotNames() (names []string) {
 	return strings.Fields(r.command("names?n=%d", min(hotPods, r.Objects)))
 }
 
-// reads repeats each kind of read for Operations milliseconds.
+// reads repeats each kind of read for Operations milliseconds of CPU time, so that
+// on a busy machine too it pays for its collections.
 func (r *run) reads() (measures []Measure) {
 	cache, names := r.inform(r.Informer), r.hotNames()
 	team, nodes := labels.SelectorFromSet(labels.Set{"team": "team-3"}), []string{"node-0", "node-1", "node-2", "node-3"}
@@ -48,7 +49,7 @@ func (r *run) reads() (measures []Measure) {
 			debug.FreeOSMemory()
 			repeats := 0
 			measure := r.Time(read.name+" "+form, 0, func() {
-				for start := time.Now(); time.Since(start) < time.Duration(r.Operations)*time.Millisecond; repeats += read.batch {
+				for start := cpuTime(); cpuTime()-start < time.Duration(r.Operations)*time.Millisecond; repeats += read.batch {
 					batch()
 				}
 			})
