@@ -11,7 +11,6 @@ import (
 
 	"github.com/kubeskiff/skiff/clientset/typed"
 	"github.com/kubeskiff/skiff/internal/cache/store"
-	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
 )
 
@@ -89,26 +88,26 @@ func (l Lister[T]) Len() int { return l.store().Len(l.namespace) }
 func (l Lister[T]) objects(entries []*store.Entry) []T {
 	objects := make([]T, len(entries))
 	for i, e := range entries {
-		objects[i] = scan(l.store(), e, l.access).(T)
+		objects[i] = l.scan(e)
 	}
 	return objects
 }
 
 func (l Lister[T]) each(entries []*store.Entry, yield func(T) bool) {
 	for _, e := range entries {
-		if !yield(scan(l.store(), e, l.access).(T)) {
+		if !yield(l.scan(e)) {
 			return
 		}
 	}
 }
 
-func scan(s *store.Store, e *store.Entry, access store.Access) codec.Object {
-	if access == store.Shared {
-		if obj := e.Kept(); obj != nil {
-			return obj
+func (l Lister[T]) scan(e *store.Entry) T {
+	if l.access == store.Shared {
+		if obj := l.store().Kept(e); obj != nil {
+			return obj.(T)
 		}
 	}
-	return s.Object(e, access|store.Scan)
+	return l.store().Object(e, l.access|store.Scan).(T)
 }
 
 func keys(entries []*store.Entry) []types.NamespacedName {

@@ -33,9 +33,13 @@ type Entry struct {
 	dictionary *dictionary // nil if packed stands alone
 
 	// The rest concerns the entry's view.
-	kept     atomic.Pointer[view] // nil unless the keeper holds on to it
-	mu       sync.Mutex           // guards recent, and is held while that is decoded
+	kept atomic.Pointer[view] // nil unless the keeper holds on to it
+	// object repeats the kept view's, so that a scan touches entries alone. They lie
+	// close together in memory, and views do not.
+	object   atomic.Value
+	mu       sync.Mutex // guards recent, and is held while that is decoded
 	recent   weak.Pointer[view]
+	idle     atomic.Int32  // sweeps since the kept view was last read
 	viewedAt atomic.Uint32 // in Unix seconds; only reads that found no kept view count
 	copies   atomic.Uint32
 }

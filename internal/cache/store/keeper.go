@@ -28,10 +28,11 @@ const (
 type keeper struct {
 	limit    int64
 	rootSize int64        // the memory of a view, less what it points to
+	none     any          // a nil object, since an atomic.Value cannot be emptied
 	held     atomic.Int64 // the memory of the kept views
 	objects  atomic.Int64 // in the store
 
-	mu       sync.Mutex // guards the next three, view.slot, Entry.retired, and writes to Entry.kept
+	mu       sync.Mutex // guards the next three, view.slot, Entry.retired, and writes to Entry.kept and Entry.object
 	ring     []*Entry   // those whose views are kept
 	hand     int        // where eviction goes on
 	sweeping bool       // a timer is set
@@ -72,7 +73,7 @@ func (k *keeper) keep(e *Entry, v *view, evict bool) {
 	k.held.Add(v.charges.Hold() + k.rootSize)
 	for evict && k.bytes() > k.limit && len(k.ring) > 0 {
 		k.hand = (k.hand + 1) % len(k.ring)
-		if candidate := k.ring[k.hand]; !candidate.kept.Load().idle.CompareAndSwap(0, 1) { // its second chance
+		if candidate := k.ring[k.hand]; !candidate.idle.CompareAndSwap(0, 1) { // its second chance
 			k.drop(candidate)
 		}
 	}
@@ -82,6 +83,7 @@ func (k *keeper) keep(e *Entry, v *view, evict bool) {
 	}
 	v.slot, k.ring = int32(len(k.ring)), append(k.ring, e)
 	e.kept.Store(v)
+	e.object.Store(v.object)
 	k.noteShare()
 	if !k.sweeping {
 		k.sweepLater()
@@ -102,8 +104,9 @@ func (k *keeper) drop(e *Entry) {
 	v := e.kept.Load()
 	swapOut(&k.ring, int(v.slot)).kept.Load().slot = v.slot
 	e.kept.Store(nil)
+	e.object.Store(k.none)
 	k.held.Add(-v.charges.Release() - k.rootSize)
-	v.idle.Store(0)
+	e.idle.Store(0)
 	e.copies.Store(0)
 	k.noteShare()
 }
@@ -134,7 +137,7 @@ func (k *keeper) sweep() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, e := range slices.Backward(k.ring) { // a drop moves only an entry that has been passed
-		if e.kept.Load().idle.Add(1) > maxIdle {
+		if e.idle.Add(1) > maxIdle {
 			k.drop(e)
 		}
 	}

@@ -90,6 +90,7 @@ func New(config Config) *Store {
 		faults:     map[types.NamespacedName]Fault{},
 	}
 	s.subscriptions.Store(new([]*Subscription))
+	s.keeper.none = reflect.Zero(reflect.TypeOf(config.Endpoint.Type.New())).Interface()
 	s.keeper.limit, s.keeper.rootSize = config.ViewBytes, int64(share.Allocation(int(s.viewType.Size()))+viewOverhead)
 	if config.Endpoint.Resource.GroupResource() != (schema.GroupResource{Resource: "secrets"}) {
 		s.packer.dictionaries = &dictionaries{}

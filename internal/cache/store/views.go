@@ -3,7 +3,6 @@ package store
 import (
 	"fmt"
 	"reflect"
-	"sync/atomic"
 	"weak"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,8 +34,7 @@ const freeCopies = 2
 // weak pointer finds the view for as long as anybody holds the object.
 type view struct {
 	object codec.Object
-	idle   atomic.Int32 // sweeps since it was last read
-	slot   int32        // in the keeper's ring
+	slot   int32 // in the keeper's ring
 	// charges is nil for an object from JSON until that is first handed out as a
 	// view, and made to share. The entry's lock guards this.
 	charges *share.Charges
@@ -68,21 +66,21 @@ func (s *Store) adopt(obj codec.Object) *view {
 	return v
 }
 
-func (v *view) touch() {
-	if v.idle.Load() != 0 {
-		v.idle.Store(0)
+func (e *Entry) touch() {
+	if e.idle.Load() != 0 {
+		e.idle.Store(0)
 	}
 }
 
 // Kept returns the entry's view if the store keeps one, or nil. It is a short
 // cut past Object for a lister, and counts as a read.
-func (e *Entry) Kept() codec.Object {
-	v := e.kept.Load()
-	if v == nil || checkingViews {
+func (s *Store) Kept(e *Entry) any {
+	obj := e.object.Load()
+	if obj == nil || obj == s.keeper.none || checkingViews {
 		return nil
 	}
-	v.touch()
-	return v.object
+	e.touch()
+	return obj
 }
 
 // Object returns an entry's object.
@@ -90,7 +88,7 @@ func (s *Store) Object(e *Entry, access Access) codec.Object {
 	v := e.kept.Load()
 	switch {
 	case v != nil && access&Passing == 0:
-		v.touch()
+		e.touch()
 	case v != nil:
 	case access&Shared == 0 && !s.earnsView(e, access):
 		return s.copyOf(e)

@@ -208,7 +208,7 @@ func TestMemoryFollowsUse(t *testing.T) {
 			runtime.GC()
 			require.NotNil(t, view.Value(), "what is scanned again and again stays decoded")
 			for _, e := range entries {
-				require.NotNil(t, e.Kept())
+				require.NotNil(t, s.Kept(e))
 			}
 		}
 
@@ -232,7 +232,7 @@ func TestAnObjectThatChangesBetweenReadsIsKeptToo(t *testing.T) {
 	e := fill(s, 1)[0]
 	s.Object(e, Shared)
 	e = update(s, e, 1)
-	require.Same(t, s.Object(e, Shared), e.Kept())
+	require.Same(t, s.Object(e, Shared), s.Kept(e))
 }
 
 func TestViewBytesIsWhatViewsHold(t *testing.T) {
@@ -240,6 +240,7 @@ func TestViewBytesIsWhatViewsHold(t *testing.T) {
 	for i := range pods {
 		pods[i] = samples.StoredPod("web", i, min(i, 50+i/20)) // some are replicas, and some are not
 	}
+	var stores []*Store // an earlier one that went during a measurement would spoil it
 	for _, c := range []struct {
 		name     string
 		store    func(string, int64) *Store
@@ -252,6 +253,7 @@ func TestViewBytesIsWhatViewsHold(t *testing.T) {
 		for _, limit := range []int64{noCap, 1 << 20} {
 			t.Run(fmt.Sprint(c.name, " within ", limit), func(t *testing.T) {
 				s := c.store("pods", limit)
+				stores = append(stores, s)
 				for _, pod := range pods {
 					s.Put(pack(s, pod, c.protobuf))
 				}
@@ -275,6 +277,7 @@ func TestViewBytesIsWhatViewsHold(t *testing.T) {
 		}
 	}
 	runtime.KeepAlive(pods)
+	runtime.KeepAlive(stores)
 }
 
 func TestOldVersionsDoNotPileUpInTheTable(t *testing.T) {
@@ -289,7 +292,7 @@ func TestOldVersionsDoNotPileUpInTheTable(t *testing.T) {
 		put(s, cm)
 	}
 	require.Less(t, liveHeap()-before, int64(1<<20))
-	require.NotNil(t, s.Select("", nil)[0].Kept())
+	require.NotNil(t, s.Kept(s.Select("", nil)[0]))
 }
 
 func TestUnderACapAScanEvictsNothingButAGetMay(t *testing.T) {
@@ -304,13 +307,13 @@ func TestUnderACapAScanEvictsNothingButAGetMay(t *testing.T) {
 	for _, e := range entries[:99] {
 		twice(e, Shared|Scan)
 	}
-	require.NotNil(t, hot.Kept())
-	require.Nil(t, entries[98].Kept())
+	require.NotNil(t, s.Kept(hot))
+	require.Nil(t, s.Kept(entries[98]))
 	for _, e := range entries[50:99] {
 		twice(e, Shared)
 		require.NotNil(t, e.kept.Load())
 	}
-	require.Nil(t, entries[0].Kept())
+	require.Nil(t, s.Kept(entries[0]))
 }
 
 func TestReadersOfAnEventShareOneView(t *testing.T) {
@@ -348,9 +351,9 @@ func TestACustomKindThatKeepsBeingCopiedIsCopiedFromAView(t *testing.T) {
 	for range freeCopies {
 		s.Object(e, 0)
 	}
-	require.Nil(t, e.Kept())
-	require.NotSame(t, s.Object(e, 0), e.Kept())
-	require.NotNil(t, e.Kept())
+	require.Nil(t, s.Kept(e))
+	require.NotSame(t, s.Object(e, 0), s.Kept(e))
+	require.NotNil(t, s.Kept(e))
 }
 
 func TestCopiesOfALargeConfigMapShareItsTextAndNothingElse(t *testing.T) {

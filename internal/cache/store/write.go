@@ -69,16 +69,14 @@ func (s *Store) inherit(e *Entry) *view {
 	if model == nil || model == e {
 		return nil
 	}
-	kept := model.kept.Load()
-	if kept == nil {
+	if model.kept.Load() == nil {
 		if model.Name == e.Name {
 			e.viewedAt.Store(model.viewedAt.Load())
 		}
 		return nil
 	}
-	idle, v := kept.idle.Load(), s.viewOf(e, Shared)
-	v.idle.Store(idle)
-	return v
+	e.idle.Store(model.idle.Load())
+	return s.viewOf(e, Shared)
 }
 
 // lockWithIndexKeys takes the write lock, having first asked each index for
