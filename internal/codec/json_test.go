@@ -23,6 +23,7 @@ import (
 	"github.com/kubeskiff/skiff/internal/codec/jsontags"
 	"github.com/kubeskiff/skiff/internal/codec/pb"
 	"github.com/kubeskiff/skiff/internal/testing/samples"
+	"github.com/kubeskiff/skiff/internal/testing/testdata/misspelt"
 )
 
 func TestAnyStructHasTheValuesThatKubernetesGivesIt(t *testing.T) {
@@ -108,11 +109,6 @@ type quoted struct {
 	When schedule `json:"when"`
 }
 
-type misspelt struct {
-	Size int      `json:"size, omitempty"` //nolint:staticcheck,govet // as people write it
-	When schedule `json:"when"`
-}
-
 func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
 	for i, c := range []struct {
 		obj  Object
@@ -127,9 +123,9 @@ func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
 		{&holding[quoted]{}, `{"newer":1}`, true},
 		{&holding[quoted]{}, `{"when":{"newer":1}}`, true},
 		{&holding[quoted]{}, `{"size":"1","when":{"every":"1h"}}`, false},
-		{&holding[misspelt]{}, `{"newer":1}`, true},
-		{&holding[misspelt]{}, `{"when":{"newer":1}}`, true},
-		{&holding[misspelt]{}, `{"size":1,"when":{"every":"1h"}}`, false},
+		{&holding[misspelt.Sized[schedule]]{}, `{"newer":1}`, true},
+		{&holding[misspelt.Sized[schedule]]{}, `{"when":{"newer":1}}`, true},
+		{&holding[misspelt.Sized[schedule]]{}, `{"size":1,"when":{"every":"1h"}}`, false},
 		{&holding[apiextensionsv1.JSONSchemaProps]{}, `{"items":{"additionalProperties":{"newer":1}}}`, true},
 		{&holding[apiextensionsv1.JSONSchemaProps]{}, `{"items":{"default":{"a":1},"additionalProperties":false}}`, false},
 	} {

@@ -16,6 +16,7 @@ import (
 	coreclient "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	"github.com/kubeskiff/skiff/informers"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
+	"github.com/kubeskiff/skiff/internal/testing/testdata/misspelt"
 	"github.com/kubeskiff/skiff/listers"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -179,15 +180,12 @@ func TestAPatchOfTheScaleSucceedsThroughAnyType(t *testing.T) {
 }
 
 func TestATypeWithFaultyTagsWorksAndAnImpossibleOneSendsNothing(t *testing.T) {
-	type Common struct {
-		SecretName string `json:"secretName, omitempty"` //nolint:staticcheck,govet // as people write it
-	}
 	type sloppy struct {
 		metav1.TypeMeta   `json:",inline,omitempty"`
 		metav1.ObjectMeta `json:"metadata,omitempty"`
 
 		Spec struct {
-			Common `json:",inline,omitempty"`
+			misspelt.Common `json:",inline,omitempty"`
 		} `json:"spec"`
 	}
 	type impossible struct {
