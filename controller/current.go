@@ -19,25 +19,14 @@ import (
 
 // catchUp returns once the informers have all that the server had, so that a new
 // leader sees its predecessor's work. It goes on without a secondary informer that
-// has synced before and now cannot reach its API.
+// cannot reach its API, and reconciles that read that one fail until it can.
 func (c *Controller) catchUp(ctx context.Context) error {
 	ctx = ledger.WithAuthor(ctx, nil) // a reconcile may start a controller
 	for _, s := range c.sources {
 		s.cache.Sync()
 	}
 	for _, s := range c.sources {
-		impatience := cache.IfUnreachable
-		if s.role == reconciled {
-			impatience = cache.Never
-		} else if s.cache.Config.Optional {
-			if err := s.cache.WaitAnswered(ctx); err != nil {
-				return err
-			}
-		}
-		if s.isMissing() {
-			continue
-		}
-		switch err := s.cache.WaitWrites(ctx, impatience); {
+		switch err := s.catchUp(ctx); {
 		case errors.Is(err, cache.ErrStalled):
 			c.opts.Logger.WarnContext(ctx, "controller starts while an informer is behind", "informer", s.cache.Config.Name, "error", err)
 		case err != nil:
@@ -45,6 +34,21 @@ func (c *Controller) catchUp(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *source) catchUp(ctx context.Context) error {
+	if s.role == reconciled {
+		return s.cache.WaitWrites(ctx, cache.Never)
+	}
+	switch err := s.cache.WaitFirstList(ctx); {
+	case err != nil:
+		return err
+	case !s.cache.Missing():
+		return s.cache.WaitWrites(ctx, cache.IfUnreachable)
+	case s.cache.Config.Optional:
+		return nil
+	}
+	return s.cache.ExplainWait("sync", cache.ErrStalled)
 }
 
 // awaitWrites returns once the informers show the client's writes. It does not wait

@@ -142,14 +142,14 @@ func (d *declaration) check(ctx context.Context, c *cache.Cache) error {
 		return errors.New("the child is nil or has no name")
 	}
 	d.into = controller.children[i]
-	if !c.Config.Optional {
+	if !c.Config.Optional && !c.Missing() {
 		return nil
 	}
 	switch served, err := c.Served(ctx); {
 	case err != nil:
 		return unreadableError{err}
 	case !served:
-		return errors.New("its optional informer cannot list the resource; ask Served first")
+		return errors.New("its informer cannot list the resource; if that is optional, ask Served first")
 	}
 	return nil
 }

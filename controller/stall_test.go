@@ -276,6 +276,35 @@ func TestRunGoesOnWithoutAWarmInformerWhoseAPIIsDown(t *testing.T) {
 	}
 }
 
+func TestRunGoesOnWithoutAnInformerWhoseFirstListDoesNotCome(t *testing.T) {
+	for _, code := range []int{hangs, http.StatusInternalServerError} {
+		onStage(t, func(t *testing.T, s *stage) {
+			s.owner("reader")
+			s.owner("unrelated")
+			s.secrets.begin(code)
+			secrets, read := informers.Start(t.Context(), s.children, informers.Options{}), make(chan struct{}, 10)
+			c := s.controller(func(ctx context.Context, owner *corev1.ConfigMap) error {
+				if owner.Name == "unrelated" {
+					return nil
+				}
+				_, err := secrets.Lister(ctx)
+				if err == nil {
+					read <- struct{}{}
+				}
+				return controller.Terminal(err)
+			})
+			c.Owns(secrets)
+			run(t, c)
+			assert.Empty(t, s.reconciled(4*time.Second))
+			assert.ElementsMatch(t, []string{"reader", "unrelated"}, s.reconciled(2*time.Second))
+			assert.Empty(t, read)
+			assert.Contains(t, s.log.String(), "controller starts while an informer is behind")
+			s.secrets.end()
+			receive(t, read)
+		})
+	}
+}
+
 func TestRunWaitsForAWarmInformerThatLagsHoweverFar(t *testing.T) {
 	onStage(t, func(t *testing.T, s *stage) {
 		c, secrets := s.controller(nil), informers.Start(t.Context(), s.children, informers.Options{})

@@ -50,6 +50,7 @@ type Cache struct {
 	unsynced     int            // feeds without which the cache cannot be read
 	unanswered   int            // feeds whose first list is neither answered nor overdue
 	syncAdvanced time.Time      // when one of those last got anywhere
+	overdue      bool           // they have got nowhere for maxIdle
 	refusals     int            // feeds whose last list was refused
 	writes       uint64         // how many have been heard
 	owing        map[*feed]bool // feeds with goals

@@ -31,7 +31,7 @@ func (f *feed) trouble() error { return cmp.Or(f.err, f.inquiry.err) }
 // listed notes a list that has been committed.
 func (f *feed) listed() {
 	c := f.cache
-	joined := f.withheld || c.Config.Optional && (f.lists == 0 || f.refusal != nil)
+	joined := f.withheld || f.lists == 0 && c.overdue || c.Config.Optional && (f.lists == 0 || f.refusal != nil)
 	f.lists, f.listing, f.withheld, f.contact, f.err = f.lists+1, false, false, time.Now(), nil
 	f.setRefusal(nil)
 	f.answer()
@@ -87,14 +87,16 @@ func (c *Cache) watchFirstLists() {
 		}
 		c.mu.Lock()
 		pause = maxIdle - time.Since(c.syncAdvanced)
-		waiting := c.unanswered > 0
+		waiting := c.unanswered > 0 || c.unsynced > 0
 		if waiting && pause <= 0 {
+			c.overdue = true
 			for _, f := range c.feeds {
 				f.answer()
 			}
 		}
+		failing := c.lastError() != nil // which has been logged
 		c.mu.Unlock()
-		if waiting && pause <= 0 {
+		if waiting && pause <= 0 && !failing {
 			c.log(slog.LevelWarn, "informer is waiting for its first list", "waited", time.Since(c.started).Round(time.Second))
 		}
 		if !waiting || pause <= 0 {

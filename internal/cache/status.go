@@ -60,15 +60,15 @@ func (f *feed) addPending(status *Status) {
 	}
 }
 
-// Missing reports whether an optional cache has nothing to show, because it has
-// never synced or its resource has gone.
+// Missing reports whether the cache has nothing to show, because it has never synced,
+// or is optional and its resource has gone.
 func (c *Cache) Missing() bool {
-	if !c.Config.Optional {
+	if !c.Config.Optional && c.current.Load() {
 		return false
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.unsynced > 0 || failure.Unserved(c.refusal())
+	return c.unsynced > 0 || c.Config.Optional && failure.Unserved(c.refusal())
 }
 
 // Withholds reports whether a partial cache lacks a namespace that it is to cover.

@@ -120,12 +120,16 @@ func (c *Cache) Sync() {
 	}
 }
 
-// WaitAnswered returns once each first list has been answered, well or badly, or
-// is overdue.
-func (c *Cache) WaitAnswered(ctx context.Context) error {
+// WaitFirstList returns once the cache has synced, or its first list is overdue or,
+// for an optional one, has failed.
+func (c *Cache) WaitFirstList(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.waitUntil(ctx, func() bool { return c.unanswered == 0 })
+	err := c.waitUntil(ctx, func() bool { return c.unsynced == 0 || c.overdue || c.Config.Optional && c.unanswered == 0 })
+	if err == nil || c.Stopped() {
+		return err
+	}
+	return c.explainWait("sync", err, c.lastError())
 }
 
 // Served waits for the server's first answer, and reports whether the cache may

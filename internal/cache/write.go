@@ -105,8 +105,8 @@ func (c *Cache) Pending(cursor *Cursor) (writes []*Write) {
 // Observer hears of what causes no event. Its functions may be nil, and must be
 // quick: the cache is locked meanwhile.
 type Observer struct {
-	// Joined is called when an optional resource, or a namespace of a partial
-	// cache, has become available.
+	// Joined is called when an optional or overdue resource, or a namespace of a
+	// partial cache, has become available.
 	Joined func()
 	// Removed is called when the server has stopped serving an optional resource.
 	Removed func()

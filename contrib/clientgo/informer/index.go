@@ -71,7 +71,7 @@ func (ix *indexer) GetIndexers() toolscache.Indexers {
 func (ix *indexer) named(name string) (index, error) {
 	found, ok := (*ix.indexes.Load())[name]
 	if !ok {
-		return found, fmt.Errorf("Index with name %s does not exist", name) //nolint:revive,staticcheck // client-go's words
+		return found, fmt.Errorf("Index with name %s does not exist", name) //nolint:staticcheck // client-go's words
 	}
 	return found, nil
 }
