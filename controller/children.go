@@ -130,6 +130,18 @@ func (p *pass) checkClaim(obj metav1.Object) error {
 	return nil
 }
 
+// hasLostMark reports whether an object is a child without an owner reference, whose
+// annotations somebody has replaced. Its label and Apply entry still show the controller.
+// An owner that lacks the finalizer cannot have made a child that needs one.
+func (d *declaration) hasLostMark(obj metav1.Object) bool {
+	c := d.pass.controller
+	if obj.GetAnnotations()[markAnnotation] != "" || metav1.GetControllerOfNoCopy(obj) != nil ||
+		obj.GetLabels()[ChildLabel] != c.opts.Name || applyEntry(obj.GetManagedFields(), c.opts.Name) < 0 {
+		return false
+	}
+	return d.tie == kept || d.tie == byFinalizer && slices.Contains(d.pass.owner.Finalizers, c.finalizerFor(d.into.Endpoint.Resource.GroupResource()))
+}
+
 // deleteChild deletes an object for as long as it is a child with one of the ties.
 // The preconditions keep a lagging cache from deleting what has been released or replaced.
 func (p *pass) deleteChild(ctx context.Context, from *childCache, child codec.Object, ties ...tie) error {

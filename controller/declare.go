@@ -173,7 +173,7 @@ func (d *declaration) register() error {
 func (d *declaration) converge(ctx context.Context, live codec.Object) (codec.Object, error) {
 	p, absent := d.pass, noVersion
 	for attempt := 1; ; attempt++ {
-		if live != nil {
+		if live != nil && !d.hasLostMark(live) {
 			if err := p.checkClaim(live); err != nil {
 				p.controller.tracker.track(p, d.into.source.informer, targetKey{object: d.key}, nil) // to hear when it has gone
 				return nil, err

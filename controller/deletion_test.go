@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,10 +69,14 @@ func TestTheKindOfDeleteDecidesWhetherChildrenStay(t *testing.T) {
 	for name, c := range map[string]struct {
 		policy      metav1.DeletionPropagation
 		down, stays bool
+		forgotten   bool // the server has compacted its history
 		maps        []string
 	}{
-		"orphan":                {policy: metav1.DeletePropagationOrphan, stays: true, maps: []string{"other/b"}},
-		"orphan while down":     {policy: metav1.DeletePropagationOrphan, down: true, stays: true, maps: []string{"default/a", "other/b"}},
+		"orphan":            {policy: metav1.DeletePropagationOrphan, stays: true, maps: []string{"other/b"}},
+		"orphan while down": {policy: metav1.DeletePropagationOrphan, down: true, stays: true, maps: []string{"default/a", "other/b"}},
+		"orphan while down, with no child in reach": {policy: metav1.DeletePropagationOrphan, down: true, stays: true, maps: []string{"other/b"}},
+		"orphan long ago":       {policy: metav1.DeletePropagationOrphan, down: true, forgotten: true, stays: true, maps: []string{"default/a", "other/b"}},
+		"background long ago":   {policy: metav1.DeletePropagationBackground, down: true, forgotten: true, maps: []string{"other/b"}},
 		"foreground":            {policy: metav1.DeletePropagationForeground, maps: []string{"a", "other/b"}},
 		"foreground while down": {policy: metav1.DeletePropagationForeground, down: true, maps: []string{"a", "other/b"}},
 		"background while down": {policy: metav1.DeletePropagationBackground, down: true, maps: []string{"a", "other/b"}},
@@ -81,6 +86,9 @@ func TestTheKindOfDeleteDecidesWhetherChildrenStay(t *testing.T) {
 				s.withChildren(c.maps...)
 				if c.down {
 					s.deleteApp(c.policy)
+				}
+				if c.forgotten {
+					s.server.ExpireWatches()
 				}
 				s.run(mapController(s.Context(), s.cs, "test"))
 				if !c.down {
@@ -94,6 +102,47 @@ func TestTheKindOfDeleteDecidesWhetherChildrenStay(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNothingIsDeletedUntilTheKindOfDeleteIsKnown(t *testing.T) {
+	inScene(t, func(s *scene) {
+		s.withChildren("other/b")
+		s.deleteApp(metav1.DeletePropagationOrphan)
+		s.want("2", "other/b") // the search has to go past this write
+		mend := s.server.Intercept(func(_ context.Context, r fake.Request) error {
+			if r.Query.Get("resourceVersionMatch") == string(metav1.ResourceVersionMatchExact) {
+				return apierrors.NewInternalError(assert.AnError)
+			}
+			return nil
+		})
+		s.run(mapController(s.Context(), s.cs, "test"))
+		require.NotNil(s, s.app())
+		mend()
+		time.Sleep(10 * time.Minute)
+		assert.Nil(s, s.app())
+		assert.Equal(s, []string{"other/b"}, s.mapPaths())
+	})
+}
+
+func TestAChildWhoseAnnotationsAreReplacedStillGoesWithItsOwner(t *testing.T) {
+	inScene(t, func(s *scene) {
+		s.withChildren("other/b")
+		s.run(mapController(s.Context(), s.cs, "test"))
+		s.editMap("other/b", func(cm *corev1.ConfigMap) { cm.Annotations = map[string]string{"team": "web"} })
+		s.deleteApp(metav1.DeletePropagationBackground)
+		assert.Empty(s, s.mapPaths())
+	})
+}
+
+func TestANewOwnerIsRefusedAChildThatHasLostItsMark(t *testing.T) {
+	inScene(t, func(s *scene) {
+		s.want("1", "other/b")
+		s.run(mapController(s.Context(), s.cs, "test"))
+		s.deleteApp(metav1.DeletePropagationOrphan)
+		s.editMap("other/b", func(cm *corev1.ConfigMap) { cm.Annotations = nil })
+		s.want("2", "other/b")
+		assert.Equal(s, "1", s.configMap("other/b").Data["value"])
+	})
 }
 
 func TestTheFinalizerWaitsForACacheThatMayHoldChildren(t *testing.T) {
