@@ -45,10 +45,10 @@ type appSpec struct {
 }
 
 var (
-	appResource    = typed.Resource{Group: "example.com", Version: "v1", Kind: "App", Plural: "apps", Namespaced: true}
+	appResource   = typed.Resource{Group: "example.com", Version: "v1", Kind: "App", Plural: "apps", Namespaced: true}
 	gizmoResource = typed.Resource{Group: "example.com", Version: "v1", Kind: "Gizmo", Plural: "gizmos", Namespaced: true}
-	shop           = types.NamespacedName{Namespace: "default", Name: "shop"}
-	mapsFinalizer  = "configmaps.v1.kubeskiff.github.io/test"
+	shop          = types.NamespacedName{Namespace: "default", Name: "shop"}
+	mapsFinalizer = "configmaps.v1.kubeskiff.github.io/test"
 )
 
 func appsOn(cs *clientset.Clientset) typed.Client[*app] {

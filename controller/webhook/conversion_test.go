@@ -80,7 +80,7 @@ func TestConversionMayChangeOnlyLabelsAndAnnotations(t *testing.T) {
 	hooks := webhook.New()
 	webhook.Convert(hooks, oldDatabases, databases,
 		func(old *OldDatabase) (*Database, error) {
-			db := &Database{ObjectMeta: *old.ObjectMeta.DeepCopy(), Spec: DatabaseSpec{Engine: old.Annotations["engine"]}}
+			db := &Database{ObjectMeta: *old.DeepCopy(), Spec: DatabaseSpec{Engine: old.Annotations["engine"]}}
 			delete(db.Annotations, "engine")
 			return db, nil
 		},

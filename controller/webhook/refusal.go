@@ -31,7 +31,7 @@ func refusal(err error, request *admissionv1.AdmissionRequest) *metav1.Status {
 // that the client would take to be about its own object or credentials. A delete
 // that is refused with NotFound, for one, passes for done.
 func misleads(err error) bool {
-	_, bare := err.(apierrors.APIStatus) //nolint:errorlint // a client wraps its errors, and a hook that means one does not
+	_, bare := err.(apierrors.APIStatus) // a client wraps its errors, and a hook that means one does not
 	return !bare && (apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) || apierrors.IsUnauthorized(err))
 }
 

@@ -16,6 +16,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -143,7 +144,7 @@ func underLoad(t *testing.T, request func(n int64) error) (await func(int64), st
 
 func TestReplacingTheFilesFailsNoRequest(t *testing.T) {
 	first, second := issue(t), issue(t)
-	bundle, dir := append(first.certPEM, second.certPEM...), first.mount(t)
+	bundle, dir := slices.Concat(first.certPEM, second.certPEM), first.mount(t)
 	var hosts []string
 	for range 2 {
 		hosts = append(hosts, startReplica(t, newHooks(), webhook.Options{CertDir: dir, ShutdownDelay: -1}).listener.Addr().String())

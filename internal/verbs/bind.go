@@ -12,18 +12,18 @@ import (
 	"github.com/kubeskiff/skiff/rest"
 )
 
-// bind sends a request whose body is a Binding.
+// bind sends a request whose body is a Binding, and passes the reply to read.
 //
 // The reply does not say which pod of that name was bound, so a cache would have to
 // ask after each one. The Binding is therefore first sent with the cached pod's UID
 // as a precondition, and only if that fails as it is.
-func (e *Endpoint) bind(ctx context.Context, name string, r rest.Request, binding codec.Object) error {
+func (e *Endpoint) bind(ctx context.Context, name string, r rest.Request, binding codec.Object, read func(w codec.Wire, kind string) error) error {
 	pods := *e
 	pods.Resource.Plural = "pods"
 	var body unstructured.Unstructured
 	send := func(r rest.Request, uid types.UID) error {
-		return pods.change(ctx, name, r, func(w codec.Wire, _ string, write *ledger.Write) error {
-			err := w.StatusError()
+		return pods.change(ctx, name, r, func(w codec.Wire, kind string, write *ledger.Write) error {
+			err := read(w, kind)
 			if node, _, _ := unstructured.NestedString(body.Object, "target", "name"); err == nil && node != "" {
 				write.Outcome, write.UID, write.Node = ledger.Bound, uid, node
 			}

@@ -184,17 +184,18 @@ func (e *Endpoint) write(ctx context.Context, name string, r rest.Request) (obj 
 
 // sendForStatus is write for requests that may be answered with a bare Status.
 func (e *Endpoint) sendForStatus(ctx context.Context, name string, r rest.Request, sent codec.Object) (obj codec.Object, err error) {
-	obj = sent
+	read := func(w codec.Wire, kind string) (err error) {
+		if isStatus(w, kind) {
+			obj = sent
+			return w.StatusError()
+		}
+		obj, err = e.decodeReply(w, kind)
+		return err
+	}
 	if e.isCore("bindings") || e.isCore("pods") && e.Subresource == "binding" {
-		err = e.bind(ctx, name, r, sent)
+		err = e.bind(ctx, name, r, sent, read)
 	} else {
-		err = e.change(ctx, name, r, func(w codec.Wire, kind string, _ *ledger.Write) error {
-			if isStatus(w, kind) {
-				return w.StatusError()
-			}
-			obj, err = e.decodeReply(w, kind)
-			return err
-		})
+		err = e.change(ctx, name, r, func(w codec.Wire, kind string, _ *ledger.Write) error { return read(w, kind) })
 	}
 	if err != nil {
 		return nil, e.Explain(r.Verb, name, err)

@@ -74,7 +74,7 @@ func TestCoversIsTrueExactlyWhenAnApplyWouldChangeNothing(t *testing.T) {
 			switch mine := live.Template.Spec.Containers; {
 			case i >= len(mine):
 				other.Name += "-added"
-				live.Template.Spec.Containers = append(mine, other)
+				live.Template.Spec.Containers = append(slices.Clip(mine), other)
 			case rapid.Bool().Draw(rt, "env"):
 				mine[i].Env = other.Env
 			default:

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"testing"
 
@@ -90,7 +91,11 @@ func useProxy(ctx context.Context, r row, proxy http.RoundTripper, query url.Val
 func (rec *recorder) checkStream(t *testing.T, r row, op operation) {
 	cs := newClientset(t, &rest.Config{Host: rec.host, StreamProtocol: r.streamProtocol()}, sealed.Of(rec.cs.REST()).ContentType)
 	upgrades := op.subresource != "log" && op.subresource != "proxy"
-	sent := rec.record(func(w http.ResponseWriter, _ *http.Request) {
+	sent := rec.record(func(w http.ResponseWriter, req *http.Request) {
+		if path.Base(req.URL.Path) == sampleName {
+			replyWith(`{"kind":"Pod","metadata":{"name":"sample"}}`)(w, req)
+			return
+		}
 		w.Header().Set("Answer", "marker")
 		if upgrades {
 			w.WriteHeader(http.StatusNotFound)
@@ -105,6 +110,10 @@ func (rec *recorder) checkStream(t *testing.T, r row, op operation) {
 			require.Contains(t, got, "marker")
 		}
 	})
+	if op.subresource == "attach" { // it first gets the pod, whose container decides about the terminal
+		require.Len(t, sent, 2)
+		sent = sent[1:]
+	}
 	require.NotEmpty(t, sent)
 	requireRequest(t, sent[0], r, sampleName, r.sampleOptions(t).query())
 	require.Equal(t, upgrades, sent[0].Header.Get("Upgrade") != "")

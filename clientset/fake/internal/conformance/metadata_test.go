@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -46,7 +47,7 @@ func TestEachKindHasItsOwnRulesForMetadata(t *testing.T) {
 			path += "/namespaces/$NS"
 		}
 		path += "/" + kind.Plural
-		if response := want.send(t.Context(), "GET", path+"?limit=1", ""); response.Body.Close() != nil || response.StatusCode == 404 {
+		if response := want.send(t.Context(), "GET", path+"?limit=1", ""); response.Body.Close() != nil || response.StatusCode == http.StatusNotFound {
 			continue
 		}
 		for _, metadata := range samples {
