@@ -1,6 +1,7 @@
 package informer
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -71,7 +72,7 @@ func (ix *indexer) GetIndexers() toolscache.Indexers {
 func (ix *indexer) named(name string) (index, error) {
 	found, ok := (*ix.indexes.Load())[name]
 	if !ok {
-		return found, fmt.Errorf("Index with name %s does not exist", name) //nolint:staticcheck // client-go's words
+		return found, errors.New("Index with name " + name + " does not exist") // in client-go's words
 	}
 	return found, nil
 }
