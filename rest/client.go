@@ -112,7 +112,7 @@ func (c *Client) connect(config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	c.transport, c.foreign = newTransport(c.life, &config, c.credentials), config.hasTransport()
+	c.transport, c.foreign = newTransport(c.life, &config, c.credentials, &sealed.Of(c).StreamingLists), config.hasTransport()
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -26,7 +27,7 @@ const (
 )
 
 // newTransport returns the layers between a Client and the network.
-func newTransport(life context.Context, config *Config, credentials *credential.Source) http.RoundTripper {
+func newTransport(life context.Context, config *Config, credentials *credential.Source, lists *atomic.Int32) http.RoundTripper {
 	transport := config.Transport
 	switch {
 	case config.HTTPClient != nil:
@@ -35,7 +36,7 @@ func newTransport(life context.Context, config *Config, credentials *credential.
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 		transport = clientTransport{&client}
 	case transport == nil:
-		transport = &pools{template: newTemplate(life, config), credentials: credentials}
+		transport = &pools{template: newTemplate(life, config), credentials: credentials, lists: lists}
 	}
 	if config.allowsHTTP2() {
 		transport = sendOnce{transport}
@@ -90,6 +91,8 @@ func newTemplate(life context.Context, config *Config) func() *http.Transport {
 type pools struct {
 	template    func() *http.Transport
 	credentials *credential.Source
+	lists       *atomic.Int32 // see batchingConn
+	requests    atomic.Uint64 // likewise
 
 	mu       sync.Mutex // guards what follows
 	tls      *credential.TLS
@@ -105,6 +108,8 @@ func (p *pools) RoundTrip(req *http.Request) (*http.Response, error) {
 	if len(req.Header["Upgrade"]) > 0 {
 		return upgrades.RoundTrip(req)
 	}
+	p.requests.Add(1)
+	defer p.requests.Add(1)
 	return ordinary.RoundTrip(req)
 }
 
@@ -118,6 +123,7 @@ func (p *pools) current() (ordinary, upgrades *http.Transport) {
 			go p.upgrades.CloseIdleConnections()
 		}
 		p.tls, p.ordinary, p.upgrades = latest, p.open(latest), p.open(latest)
+		p.ordinary.DialContext = batching(p.ordinary.DialContext, p.lists, &p.requests)
 		p.upgrades.ForceAttemptHTTP2 = false
 	}
 	return p.ordinary, p.upgrades

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/failure"
+	"github.com/kubeskiff/skiff/internal/transport/sealed"
 	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -111,6 +112,9 @@ func (m *Mirror) stream() state {
 var errNotStreaming = errors.New("the server did not mark the end of the list")
 
 func (m *Mirror) readInitialEvents(conn *connection) error {
+	lists := &sealed.Of(m.Endpoint.Client).StreamingLists
+	lists.Add(1)
+	defer lists.Add(-1)
 	progress := time.Now()
 	for {
 		event, err := conn.next()

@@ -3,6 +3,8 @@
 package sealed
 
 import (
+	"sync/atomic"
+
 	"github.com/kubeskiff/skiff/internal/transport/lane"
 	"github.com/kubeskiff/skiff/internal/transport/ledger"
 )
@@ -20,6 +22,8 @@ type State struct {
 	MaxObjectBytes int
 	Ledger         ledger.Ledger
 	Gate           lane.Gate
+	// StreamingLists counts those under way. Their objects are in no hurry.
+	StreamingLists atomic.Int32
 }
 
 // Of returns the state of a *rest.Client.
