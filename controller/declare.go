@@ -17,6 +17,7 @@ import (
 	"github.com/kubeskiff/skiff/internal/cache"
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/verbs"
+	"github.com/kubeskiff/skiff/internal/verbs/prune"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -90,7 +91,7 @@ type declaration struct {
 	opts rest.ApplyOptions
 
 	wanted  codec.Object // a marked copy of the child
-	body    []byte       // what an apply of it sends, before it gets its hash
+	body    prune.Body   // what an apply of it sends, before it gets its hash
 	hash    string
 	applied bool
 	uid     types.UID // of the live child; guarded by the pass's lock
@@ -160,7 +161,7 @@ func (d *declaration) register() error {
 	p, key := d.pass, childKey{d.into, d.key}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if earlier := p.declared[key]; earlier != nil && !bytes.Equal(earlier.body, d.body) {
+	if earlier := p.declared[key]; earlier != nil && !bytes.Equal(earlier.body.JSON, d.body.JSON) {
 		return errors.New("this reconcile has declared it already, with other content")
 	}
 	put(&p.declared, key, d)
@@ -230,14 +231,8 @@ func (d *declaration) apply(ctx context.Context, live codec.Object, absent strin
 	if live != nil {
 		uid, version = live.GetUID(), live.GetResourceVersion()
 	}
-	annotations := d.wanted.GetAnnotations()
-	annotations[hashAnnotation] = d.hash
-	d.wanted.SetAnnotations(annotations)
-	d.wanted.SetUID(uid)
-	d.wanted.SetResourceVersion(version)
-
 	e := d.into.Endpoint.In(d.key.Namespace)
-	applied, err := e.Apply(ctx, d.wanted, d.opts)
+	applied, err := e.ApplyEncoded(ctx, d.key.Name, d.bodyFor(uid, version), d.opts)
 	d.applied = d.applied || err == nil
 	if err != nil || !d.hasStrayReference(applied) {
 		return applied, err

@@ -12,12 +12,15 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/controller/internal/managed"
 	"github.com/kubeskiff/skiff/internal/codec"
+	"github.com/kubeskiff/skiff/internal/verbs/prune"
 )
 
 // This file works out what Declare would apply, and whether the child is already so.
@@ -46,15 +49,39 @@ func (d *declaration) prepare(ctx context.Context, child codec.Object) (err erro
 	if err != nil {
 		return err
 	}
-	if d.into.dropsMarks(d.body) {
+	if d.into.dropsMarks(d.body.JSON) {
 		return errors.New("its informer drops managedFields or annotations, which identify a child; " +
 			"start it without DropManagedFields, and keep them in any Transform")
 	}
 	d.hash = d.hashOfBody()
-	if d.opts.Only != nil {
-		d.opts.Only = append(d.opts.Only, "metadata.annotations["+hashAnnotation+"]")
-	}
 	return d.checkSelected()
+}
+
+// bodyFor returns the body with its hash, and with the preconditions that are not empty.
+func (d *declaration) bodyFor(uid types.UID, version string) prune.Body {
+	const room = 200 // for the three members
+	body := d.body
+	body.JSON = append(make([]byte, 0, len(body.JSON)+room), body.JSON...)
+	body.JSON = setText(body.JSON, d.hash, "metadata", "annotations", hashAnnotation)
+	if uid != "" {
+		body.JSON = setText(body.JSON, string(uid), "metadata", "uid")
+	}
+	if version != "" {
+		body.JSON = setText(body.JSON, version, "metadata", "resourceVersion")
+	}
+	return body
+}
+
+// setText sets the string at a path of compact JSON, in place. The object that is to hold
+// it must exist and have other members.
+func setText(body []byte, text string, path ...string) []byte {
+	value, _ := jsontext.AppendQuote(nil, text) // it came from JSON or protobuf
+	if start, end := codec.Locate(body, path...); end > 0 {
+		return slices.Replace(body, start, end, value...)
+	}
+	last := len(path) - 1
+	start, _ := codec.Locate(body, path[:last]...)
+	return slices.Insert(body, start+1, fmt.Appendf(nil, `"%s":%s,`, path[last], value)...)
 }
 
 // withOwnMetadata returns a copy of obj on which the setters of metav1.Object are safe.
@@ -132,7 +159,7 @@ func (d *declaration) checkSelected() error {
 	sent := d.wanted
 	if d.opts.Only != nil {
 		sent = d.into.Endpoint.Type.New()
-		if err := codec.UnmarshalJSON(d.body, sent); err != nil {
+		if err := codec.UnmarshalJSON(d.body.JSON, sent); err != nil {
 			return err
 		}
 	}
@@ -149,9 +176,9 @@ func (d *declaration) isSecret() bool {
 // hashOfBody leaves out the values of a Secret: anybody who may read its metadata
 // could test guesses against the hash.
 func (d *declaration) hashOfBody() string {
-	hashed := d.body
+	hashed := d.body.JSON
 	if d.isSecret() {
-		secret := codec.Members(d.body) // its stringData has been folded into its data
+		secret := codec.Members(d.body.JSON) // its stringData has been folded into its data
 		secret["data"], _ = codec.MarshalJSON(slices.Sorted(maps.Keys(codec.Members(secret["data"]))))
 		hashed = codec.JoinMembers(secret)
 	}
@@ -168,7 +195,7 @@ func (d *declaration) isSettled(live codec.Object) bool {
 	if own < 0 || live.GetAnnotations()[hashAnnotation] != d.hash || d.hasStrayReference(live) {
 		return false
 	}
-	if d.isSecret() && !hasData(live, d.body) {
+	if d.isSecret() && !hasData(live, d.body.JSON) {
 		return false
 	}
 	var content func() []byte
@@ -178,7 +205,7 @@ func (d *declaration) isSettled(live codec.Object) bool {
 			return text
 		}
 	}
-	return managed.Covers(entries, own, d.body, content)
+	return managed.Covers(entries, own, d.body.JSON, content)
 }
 
 // hasData reports whether a live Secret has the values in the body of an apply.

@@ -25,13 +25,23 @@ var (
 // unless the server refuses it, or obj has only metadata and implicit zeros.
 func (e *Endpoint) Apply(ctx context.Context, obj codec.Object, opts rest.ApplyOptions) (codec.Object, error) {
 	e, name, err := e.placeOf(obj)
-	a := apply{Endpoint: e, name: name, opts: opts}
 	if err == nil {
-		a.path, err = e.ObjectPath(name)
+		_, err = e.ObjectPath(name) // a type that cannot work is not encoded
 	}
+	var body prune.Body
 	if err == nil {
-		a.body, err = e.applyBody(obj, opts)
+		body, err = e.ApplyBody(obj, opts)
 	}
+	if err != nil {
+		return nil, e.Explain("apply", name, err)
+	}
+	return e.ApplyEncoded(ctx, name, body, opts)
+}
+
+// ApplyEncoded is Apply for a body from ApplyBody, to whose metadata the caller may have added.
+func (e *Endpoint) ApplyEncoded(ctx context.Context, name string, body prune.Body, opts rest.ApplyOptions) (codec.Object, error) {
+	path, err := e.ObjectPath(name)
+	a := apply{Endpoint: e, name: name, path: path, opts: opts, body: body}
 	if err == nil && e.Subresource == "" {
 		err = a.spareContent(ctx)
 	}
@@ -45,13 +55,8 @@ func (e *Endpoint) Apply(ctx context.Context, obj codec.Object, opts rest.ApplyO
 	return applied, a.advise(err)
 }
 
-// ApplyBody returns the JSON that Apply sends for obj. Equal arguments give equal bytes.
-func (e *Endpoint) ApplyBody(obj codec.Object, opts rest.ApplyOptions) ([]byte, error) {
-	body, err := e.applyBody(obj, opts)
-	return body.JSON, err
-}
-
-func (e *Endpoint) applyBody(obj codec.Object, opts rest.ApplyOptions) (prune.Body, error) {
+// ApplyBody returns what Apply sends for obj. Equal arguments give equal bytes.
+func (e *Endpoint) ApplyBody(obj codec.Object, opts rest.ApplyOptions) (prune.Body, error) {
 	switch {
 	case opts.FieldManager == "":
 		return prune.Body{}, errNoManager
