@@ -18,8 +18,24 @@ func NewBuilder(table *Table) *Builder {
 	return &Builder{table: table, charges: make(Charges, 0, 12), credit: rand.IntN(chargeSize)}
 }
 
-// Charges returns those of the object so far.
-func (b *Builder) Charges() Charges { return b.charges }
+// Charges ends the object, and returns its charges.
+func (b *Builder) Charges() Charges { return b.distinct(0) }
+
+// distinct returns a copy of the charges since a mark, having dropped their repeats.
+// An object may have one small part hundreds of times, such as an empty map.
+func (b *Builder) distinct(since Mark) Charges {
+	kept := b.charges[:since]
+	for _, c := range b.charges[since:] {
+		if !c.listed {
+			c.listed, kept = true, append(kept, c)
+		}
+	}
+	b.charges = kept
+	for _, c := range kept[since:] {
+		c.listed = false
+	}
+	return slices.Clone(kept[since:])
+}
 
 // Spend notes memory that has been allocated for the object.
 func (b *Builder) Spend(bytes int) {
@@ -45,11 +61,7 @@ type Mark int
 func (b *Builder) Mark() Mark { return Mark(len(b.charges)) }
 
 // Discard forgets what has been spent since a mark.
-func (b *Builder) Discard(since Mark) {
-	if since < b.Mark() {
-		b.charges = slices.Clip(b.charges[:since]) // parts in the table may point to the rest
-	}
-}
+func (b *Builder) Discard(since Mark) { b.charges = b.charges[:since] }
 
 // Reuse returns a known part, which takes the place of whatever has been made
 // since the mark, or nil. The result is valid until the next Add.
@@ -71,7 +83,7 @@ func (b *Builder) Add(key Key, since Mark, part Part) {
 		return
 	}
 	if since < b.Mark() {
-		part.charges = b.charges[since:]
+		part.charges = b.distinct(since)
 	}
 	b.table.add(key, part)
 }

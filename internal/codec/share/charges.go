@@ -17,6 +17,7 @@ type Charges []*charge
 type charge struct {
 	bytes   int32
 	holders atomic.Int32
+	listed  bool // for the builder that has the table; see distinct
 }
 
 // Bytes returns the memory of an object as if it shared nothing.
