@@ -96,7 +96,7 @@ type pools struct {
 
 	mu       sync.Mutex // guards what follows
 	tls      *credential.TLS
-	ordinary *http.Transport
+	ordinary *dialQueue
 	upgrades *http.Transport // HTTP/2 cannot switch protocols
 }
 
@@ -113,7 +113,7 @@ func (p *pools) RoundTrip(req *http.Request) (*http.Response, error) {
 	return ordinary.RoundTrip(req)
 }
 
-func (p *pools) current() (ordinary, upgrades *http.Transport) {
+func (p *pools) current() (ordinary, upgrades http.RoundTripper) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if latest := p.credentials.Latest().TLS; latest != p.tls {
@@ -122,8 +122,9 @@ func (p *pools) current() (ordinary, upgrades *http.Transport) {
 			go p.ordinary.CloseIdleConnections()
 			go p.upgrades.CloseIdleConnections()
 		}
-		p.tls, p.ordinary, p.upgrades = latest, p.open(latest), p.open(latest)
-		p.ordinary.DialContext = batching(p.ordinary.DialContext, p.lists, &p.requests)
+		batched := p.open(latest)
+		batched.DialContext = batching(batched.DialContext, p.lists, &p.requests)
+		p.tls, p.ordinary, p.upgrades = latest, queueDials(batched), p.open(latest)
 		p.upgrades.ForceAttemptHTTP2 = false
 	}
 	return p.ordinary, p.upgrades

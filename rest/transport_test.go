@@ -36,6 +36,16 @@ func (l pipeListener) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
+// connect opens a connection, which drops all bytes while lost is set.
+func (l pipeListener) connect(lost *atomic.Bool) net.Conn {
+	near, a := net.Pipe()
+	b, far := net.Pipe()
+	go relay(a, b, lost)
+	go relay(b, a, lost)
+	l <- far
+	return near
+}
+
 // relay copies until from ends, dropping what comes while lost is set.
 func relay(to, from net.Conn, lost *atomic.Bool) {
 	queue := make(chan []byte, 100)
@@ -76,12 +86,7 @@ func TestADeadConnectionIsNoticedByPings(t *testing.T) {
 		client := clustertest.ClientFor(t, &rest.Config{
 			Host: "https://cluster.test", TLSClientConfig: rest.TLSClientConfig{CAData: []byte(ca.cert)},
 			Dial: func(context.Context, string, string) (net.Conn, error) {
-				near, a := net.Pipe()
-				b, far := net.Pipe()
-				go relay(a, b, lost)
-				go relay(b, a, lost)
-				listener <- far
-				return near, nil
+				return listener.connect(lost), nil
 			},
 		})
 		start := time.Now()
