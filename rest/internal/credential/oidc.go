@@ -117,27 +117,33 @@ func (o *OIDC) newest(known map[string]string) map[string]string {
 	}
 	theirs, _ := idToken(stored)
 	ours, _ := idToken(known)
-	if theirs.Expires.After(ours.Expires) {
+	if theirs.Expires.After(ours.Expires.Time) {
 		return stored
 	}
 	return known
 }
 
-// idToken reports whether the token will do for now. One whose expiry cannot be
-// read is left for the server to judge.
+// idToken reports whether the token will do for now. One that is no JWT, or that
+// has no expiry and cannot be refreshed, is left for the server to judge.
 func idToken(settings map[string]string) (token grant, valid bool) {
 	token.Token = settings[oidcIDToken]
 	var claims struct {
-		Expires float64 `json:"exp"`
+		Expires json.Number `json:"exp"` // which may be quoted
 	}
-	if parts := strings.Split(token.Token, "."); len(parts) == 3 {
-		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
-		if json.Unmarshal(payload, &claims) == nil && claims.Expires != 0 {
-			token.Expires = time.Unix(int64(claims.Expires), 0)
-			return token, time.Until(token.Expires) > expiryMargin
-		}
+	parts := strings.Split(token.Token, ".")
+	if len(parts) != 3 {
+		return token, token.Token != ""
 	}
-	return token, token.Token != ""
+	payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+	if json.Unmarshal(payload, &claims) != nil {
+		return token, true
+	}
+	seconds, err := claims.Expires.Float64()
+	if err != nil {
+		return token, !canRefresh(settings)
+	}
+	token.Expires.Time = time.Unix(int64(seconds), 0)
+	return token, time.Until(token.Expires.Time) > expiryMargin
 }
 
 // refresh returns the settings with new tokens.

@@ -14,6 +14,8 @@ import (
 	"unicode"
 
 	"golang.org/x/term"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubejson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeskiff/skiff/internal/codec/textfile"
@@ -72,10 +74,10 @@ type execCredential struct {
 
 // grant is what a login yields. Its JSON is the status of an ExecCredential.
 type grant struct {
-	Expires time.Time `json:"expirationTimestamp"`
-	Token   string    `json:"token"`
-	Cert    string    `json:"clientCertificateData"`
-	Key     string    `json:"clientKeyData"`
+	Expires metav1.Time `json:"expirationTimestamp"`
+	Token   string      `json:"token"`
+	Cert    string      `json:"clientCertificateData"`
+	Key     string      `json:"clientKeyData"`
 }
 
 func (p *Plugin) String() string { return fmt.Sprintf("credential plugin %q", p.Command) }
@@ -151,12 +153,16 @@ func (p *Plugin) info(interactive bool) (info []byte, err error) {
 
 // parse never quotes the output, which is a credential.
 func (p *Plugin) parse(out []byte) (grant, error) {
+	if len(out) == 0 {
+		return grant{}, errors.New("it printed nothing to standard output")
+	}
 	var reply execCredential
 	text, err := textfile.Decode(out)
-	if err == nil && json.Valid(text) {
-		err = json.Unmarshal(text, &reply) // the YAML parser lacks some of JSON's escapes
-	} else if err == nil {
-		err = yaml.Unmarshal(text, &reply)
+	if err == nil && !json.Valid(text) { // the YAML parser lacks some of JSON's escapes
+		text, err = yaml.YAMLToJSON(text)
+	}
+	if err == nil {
+		err = kubejson.UnmarshalCaseSensitivePreserveInts(text, &reply)
 	}
 	if err != nil || reply.Kind != "ExecCredential" && reply.Kind != "" {
 		return grant{}, errors.New("its output is not a valid ExecCredential")

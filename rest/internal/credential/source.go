@@ -24,9 +24,9 @@ type Settings struct {
 	Token, TokenFile   string
 	Username, Password string
 	CA, Cert, Key      Material
-	// Plugin is run only if there is no token, password or certificate.
+	// Plugin is run only if there is no token, username or certificate.
 	Plugin *Plugin
-	// OIDC is used only if there is no token or password.
+	// OIDC is used only if there is no token or username.
 	OIDC   *OIDC
 	Logger *slog.Logger
 }
@@ -49,7 +49,8 @@ type Source struct {
 	reloadAt time.Time
 	broken   bool      // the last reload failed, and was logged
 	loggedIn bool      // latest has a credential from the provider that no server has refused
-	renewAt  time.Time // zero if that credential does not expire
+	expires  time.Time // zero if that credential does not expire
+	renewAt  time.Time // a little earlier
 	login    *login    // in progress
 }
 
@@ -71,7 +72,7 @@ func NewSource(life context.Context, settings Settings) (*Source, error) {
 		return nil, errors.New("both a token and a username or password are set; keep one")
 	case settings.Cert.given() && !settings.Key.given():
 		return nil, errors.New("a client certificate is set without its key")
-	case basic || token:
+	case settings.Username != "" || token:
 	case settings.OIDC != nil:
 		s.provider = settings.OIDC
 	case settings.Plugin != nil && !settings.Cert.given():
@@ -146,7 +147,7 @@ func (s *Source) renew() *login {
 	if !now.Before(s.reloadAt) {
 		s.reload()
 	}
-	if s.provider == nil || s.loggedIn && (s.renewAt.IsZero() || now.Before(s.renewAt)) {
+	if s.provider == nil || s.loggedIn && (s.expires.IsZero() || now.Before(s.renewAt)) {
 		return nil
 	}
 	if s.login == nil && s.life.Err() == nil {
@@ -200,15 +201,17 @@ func (s *Source) logIn(run *login) {
 	if err == nil {
 		err = status.apply(&next, s.settings.Cert.given())
 	}
-	if err != nil {
-		run.err = fmt.Errorf("%s: %w", s.provider, err)
-		return
-	}
-	s.latest.Store(&next)
-	s.loggedIn, s.renewAt = true, status.Expires
-	if !s.renewAt.IsZero() {
+	switch {
+	case err == nil:
+		s.latest.Store(&next)
+		s.loggedIn, s.expires = true, status.Expires.Time
 		// A plugin with a cache may return a credential that is nearly over.
-		s.renewAt = s.renewAt.Add(-min(expiryMargin, time.Until(s.renewAt)/2))
+		s.renewAt = s.expires.Add(-min(expiryMargin, time.Until(s.expires)/2))
+	case s.loggedIn && time.Now().Before(s.expires) && s.life.Err() == nil:
+		s.settings.Logger.Warn("cannot renew a credential early; using it until it expires", "from", s.provider.String(), "error", err)
+		s.renewAt = s.expires
+	default:
+		run.err = fmt.Errorf("%s: %w", s.provider, err)
 	}
 }
 
