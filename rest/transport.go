@@ -106,7 +106,7 @@ func (p *pools) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	ordinary, upgrades := p.current()
 	if len(req.Header["Upgrade"]) > 0 {
-		return upgrades.RoundTrip(req)
+		return sendUpgrade(upgrades, req)
 	}
 	p.requests.Add(1)
 	defer p.requests.Add(1)

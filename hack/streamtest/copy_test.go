@@ -144,10 +144,6 @@ func TestCopyFromTakesAGrowingFileButNotAMissingOne(t *testing.T) {
 }
 
 func TestCopyGivesWhatKubectlGives(t *testing.T) {
-	kubectl := os.Getenv("SKIFF_TEST_KUBECTL")
-	if kubectl == "" {
-		t.Skip("SKIFF_TEST_KUBECTL is not set")
-	}
 	r, source := newRig(t, clustertest.Config(t)), t.TempDir()
 	pod := r.run(t, node.Container{Sidecar: true})
 	require.NoError(t, os.WriteFile(filepath.Join(source, "file"), []byte("content"), 0o644))
@@ -164,11 +160,9 @@ func TestCopyGivesWhatKubectlGives(t *testing.T) {
 		if c.toPod {
 			args, run = []string{from, pod + ":" + theirs + c.to}, r.pods.CopyTo
 		}
-		flags := []string{"--kubeconfig", clustertest.Cluster(t).Kubeconfig(), "--cache-dir", t.TempDir(), "--namespace", namespace, "cp"}
-		output, err := exec.Command(kubectl, append(flags, args...)...).CombinedOutput()
-		require.NoError(t, err, "%v: %s", c, output)
+		kubectl(t, "cp", args[0], args[1])
 		require.NoError(t, run(patient(t), pod, from, ours+c.to, rest.CopyOptions{}), c)
-		output, err = exec.Command("diff", "-r", theirs, ours).CombinedOutput()
+		output, err := exec.Command("diff", "-r", theirs, ours).CombinedOutput()
 		require.NoError(t, err, "%v: %s", c, output)
 	}
 }

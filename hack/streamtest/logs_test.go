@@ -115,6 +115,18 @@ func TestAResumedLogRepeatsAndMissesNothing(t *testing.T) {
 	})
 }
 
+func TestAResumedEmptyTailHasOnlyLaterLines(t *testing.T) {
+	r := newRig(t, clustertest.Config(t))
+	proxy, cfg := faultproxy.Route(t, r.cfg)
+	pod := r.node.Run(t, namespace, node.Container{})
+	pod.Log().Print("earlier", "just before")
+	log := openLog(t, podsFor(t, cfg), pod, rest.LogOptions{Follow: true, Resume: true, TailLines: new(int64(0))})
+	proxy.Cut()
+	pod.Log().Print("missed")
+	pod.Finish(t)
+	requireRest(t, log, "missed\n")
+}
+
 func TestTimeoutCoversOnlyTheOpeningOfAStream(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, clustertest.Config(t))

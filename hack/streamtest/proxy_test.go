@@ -63,20 +63,25 @@ func relayAll(l net.Listener, target string, greet func(net.Conn) error) {
 		}
 		go func() {
 			defer conn.Close()
-			if greet(conn) != nil {
-				return
+			if greet(conn) == nil {
+				relay(conn, target)
 			}
-			far, err := net.Dial("tcp", target)
-			if err != nil {
-				return
-			}
-			go func() {
-				_, _ = io.Copy(far, conn)
-				far.Close()
-			}()
-			_, _ = io.Copy(conn, far)
 		}()
 	}
+}
+
+// relay joins conn to target, and closes it at the end.
+func relay(conn net.Conn, target string) {
+	defer conn.Close()
+	far, err := net.Dial("tcp", target)
+	if err != nil {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(far, conn)
+		far.Close()
+	}()
+	_, _ = io.Copy(conn, far)
 }
 
 func greetCONNECT(conn net.Conn) error {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	utilexec "k8s.io/utils/exec"
@@ -32,6 +33,8 @@ type Container struct {
 	// Sidecar puts another container first in the pod, and makes this one the
 	// default by annotation. The node serves only this one.
 	Sidecar bool
+	// Edit changes the pod before it is created.
+	Edit func(*corev1.Pod)
 }
 
 // Process is one exec or attach. A stream that was not asked for is nil.

@@ -101,6 +101,9 @@ func (n *Node) Run(t testing.TB, namespace string, container Container) *Pod {
 		pod.Annotations = map[string]string{"kubectl.kubernetes.io/default-container": ContainerName}
 		pod.Spec.Containers = append([]corev1.Container{{Name: "sidecar", Image: "none"}}, pod.Spec.Containers...)
 	}
+	if container.Edit != nil {
+		container.Edit(pod)
+	}
 	_, err := n.core.Pods(namespace).Create(t.Context(), pod, rest.CreateOptions{})
 	require.NoError(t, err)
 	n.pods.Store(p.Name, p)

@@ -54,17 +54,18 @@ func Open(ctx context.Context, source Source, options rest.LogOptions) (io.ReadC
 	}
 	l := &log{source: source, options: options}
 	l.ctx, l.cancel = context.WithCancelCause(ctx)
+	var reader io.ReadCloser = l
+	var err error
 	if options.Resume {
-		options = stamped(options)
+		reader, err = openResumer(l)
+	} else {
+		err = l.open(options)
 	}
-	if err := l.open(options); err != nil {
+	if err != nil {
 		l.Close()
 		return nil, source.Explain(err)
 	}
-	if options.Resume {
-		return newResumer(l), nil
-	}
-	return l, nil
+	return reader, nil
 }
 
 func (l *log) open(options rest.LogOptions) error {

@@ -60,8 +60,48 @@ func (p *progress) endedCleanly() bool {
 // stamped returns the options that a resumer sends. It needs timestamps, and
 // counts bytes by itself since the server would count those too.
 func stamped(o rest.LogOptions) rest.LogOptions {
-	o.Timestamps, o.LimitBytes = true, nil
+	o.Timestamps = true
+	if o.LimitBytes != nil && *o.LimitBytes > 0 { // any other is for the server to refuse
+		o.LimitBytes = nil
+	}
 	return o
+}
+
+func openResumer(l *log) (*resumer, error) {
+	var start position
+	var err error
+	if tail := l.options.TailLines; tail != nil && *tail == 0 {
+		start, err = currentEnd(l)
+	}
+	if err == nil {
+		err = l.open(stamped(l.options))
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := newResumer(l)
+	r.position = start
+	return r, nil
+}
+
+// currentEnd returns the position after a log's last line. An empty tail has no
+// line to resume from, and the second of its opening may have earlier ones.
+func currentEnd(l *log) (position, error) {
+	o := stamped(l.options)
+	o.Follow, o.TailLines = false, new(int64(1))
+	if err := l.open(o); err != nil {
+		return position{}, err
+	}
+	defer l.body.Close()
+	r := newResumer(l)
+	for r.reply.ended == nil {
+		r.readPiece()
+		r.ready = nil
+	}
+	if !r.reply.endedCleanly() {
+		return position{}, nil // resumeOptions then goes by the second
+	}
+	return r.position, nil
 }
 
 func newResumer(l *log) *resumer {

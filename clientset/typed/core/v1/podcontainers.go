@@ -28,13 +28,29 @@ func (c PodClient) inContainer(ctx context.Context, name, container string, open
 	return open(defaultContainer(pod))
 }
 
-// defaultContainer chooses as kubectl does.
+// defaultContainer chooses as kubectl does, which passes over an annotation that names no container.
 func defaultContainer(pod *corev1.Pod) string {
-	var first string
-	if len(pod.Spec.Containers) > 0 {
-		first = pod.Spec.Containers[0].Name
+	if annotated := findContainer(pod, pod.Annotations[defaultContainerAnnotation]); annotated != nil {
+		return annotated.Name
 	}
-	return cmp.Or(pod.Annotations[defaultContainerAnnotation], first)
+	if len(pod.Spec.Containers) == 0 {
+		return ""
+	}
+	return pod.Spec.Containers[0].Name
+}
+
+// findContainer returns the container of any sort that has this name, or nil.
+func findContainer(pod *corev1.Pod, name string) *corev1.Container {
+	containers := slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers)
+	for _, ephemeral := range pod.Spec.EphemeralContainers {
+		containers = append(containers, corev1.Container(ephemeral.EphemeralContainerCommon))
+	}
+	for _, container := range containers {
+		if container.Name == name {
+			return &container
+		}
+	}
+	return nil
 }
 
 // matchContainer makes opts agree with the container, which has a terminal or not
@@ -46,14 +62,8 @@ func (c PodClient) matchContainer(ctx context.Context, name string, opts rest.At
 		return opts
 	}
 	opts.Container = cmp.Or(opts.Container, defaultContainer(pod))
-	containers := slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers)
-	for _, ephemeral := range pod.Spec.EphemeralContainers {
-		containers = append(containers, corev1.Container(ephemeral.EphemeralContainerCommon))
-	}
-	for _, container := range containers {
-		if container.Name == opts.Container {
-			opts.TTY = container.TTY
-		}
+	if container := findContainer(pod, opts.Container); container != nil {
+		opts.TTY = container.TTY
 	}
 	return opts
 }
