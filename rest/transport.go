@@ -113,7 +113,7 @@ func (p *pools) RoundTrip(req *http.Request) (*http.Response, error) {
 	return ordinary.RoundTrip(req)
 }
 
-func (p *pools) current() (ordinary, upgrades http.RoundTripper) {
+func (p *pools) current() (ordinary *dialQueue, upgrades *http.Transport) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if latest := p.credentials.Latest().TLS; latest != p.tls {
