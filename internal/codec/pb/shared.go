@@ -66,7 +66,7 @@ func (d *decoder) part(f *field, b []byte, end int, p unsafe.Pointer) (rest []by
 	mark := d.Builder.Mark()
 	if f.shared {
 		// With the depth in the key, a known part is never one that is nested too deeply.
-		key = share.KeyOf(f.salt+uint64(d.depth), b[:end])
+		key = share.KeyOf(f.salt+uint64(d.depth), borrow(b[:end]))
 		if known := d.Builder.Reuse(key, mark); known != nil {
 			*word = known.Value.(unsafe.Pointer)
 			if slice != nil {
@@ -105,7 +105,7 @@ func (d *decoder) part(f *field, b []byte, end int, p unsafe.Pointer) (rest []by
 func (d *decoder) text(data []byte) string {
 	switch {
 	case d.Lasting && len(data) >= minBorrowed:
-		return unsafe.String(&data[0], len(data))
+		return borrow(data)
 	case d.Builder == nil || len(data) < 2:
 		return d.texts.String(data)
 	case len(data) < minSharedText:
@@ -116,7 +116,7 @@ func (d *decoder) text(data []byte) string {
 		}
 		return *known
 	}
-	key, mark := share.KeyOf(0, data), d.Builder.Mark()
+	key, mark := share.KeyOf(0, borrow(data)), d.Builder.Mark()
 	if known := d.Builder.Reuse(key, mark); known != nil {
 		return unsafe.String(known.Value.(*byte), known.Len)
 	}
@@ -125,6 +125,9 @@ func (d *decoder) text(data []byte) string {
 	d.Builder.Add(key, mark, share.Part{Value: unsafe.StringData(text), Len: int32(len(text))})
 	return text
 }
+
+// borrow returns data as a string, which is valid for as long as data does not change.
+func borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 func (d *decoder) bytes(data []byte) []byte {
 	if d.Builder == nil || !d.Lasting || len(data) < minBorrowed {

@@ -15,9 +15,17 @@ const hit = 1
 var lowSeed, highSeed = maphash.MakeSeed(), maphash.MakeSeed()
 
 // KeyOf hashes content. The salt tells apart what the same bytes may stand for.
-func KeyOf(salt uint64, content []byte) Key {
-	return Key{maphash.Bytes(lowSeed, content), (maphash.Bytes(highSeed, content) + salt<<1) &^ hit}
+// Comparable takes a long string in one piece, several times faster than String.
+func KeyOf(salt uint64, content string) Key {
+	return newKey(salt, maphash.Comparable(lowSeed, content), maphash.Comparable(highSeed, content))
 }
+
+// keyOfBytes gives keys of the same strength as KeyOf, though not the same keys.
+func keyOfBytes(salt uint64, content []byte) Key {
+	return newKey(salt, maphash.Bytes(lowSeed, content), maphash.Bytes(highSeed, content))
+}
+
+func newKey(salt, low, high uint64) Key { return Key{low, (high + salt<<1) &^ hit} }
 
 // Salt returns a salt that stands for a type.
 func Salt(t reflect.Type) uint64 { return maphash.Comparable(highSeed, t) }

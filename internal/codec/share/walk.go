@@ -88,7 +88,7 @@ func (w *walker) part(v reflect.Value, l *layout, own bool) {
 	default:
 		w.entries(v, l)
 	}
-	key := KeyOf(l.salt, w.content[start:])
+	key := keyOfBytes(l.salt, w.content[start:])
 	w.content = append(w.content[:start], 0xff) // neither nil nor a short string starts so
 	w.number(key.low)
 	w.number(key.high)
@@ -133,7 +133,7 @@ func (w *walker) entries(v reflect.Value, l *layout) {
 		}
 		w.value(value, l.elem(), untyped && Own(name.String()))
 		v.SetMapIndex(name, value)
-		key := KeyOf(0, w.content[start:])
+		key := keyOfBytes(0, w.content[start:])
 		sum, w.content = Key{sum.low + key.low, sum.high + key.high}, w.content[:start]
 	}
 	w.number(sum.low)
