@@ -81,6 +81,7 @@ func (inf *Informer[T]) Untyped() *Informer[typed.Object] {
 // returns that error at once. It also fails once the informer has stopped. With a
 // reconcile's context it fails rather than wait for a stalled informer.
 func (inf *Informer[T]) Lister(ctx context.Context) (listers.Lister[T], error) {
+	inf.cache().NoteLister()
 	if err := inf.cache().WaitCurrent(ctx); err != nil {
 		return listers.Lister[T]{}, err
 	}

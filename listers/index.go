@@ -50,4 +50,7 @@ func (ix Index[T, K]) All(key K) iter.Seq[T] {
 // Keys returns the names of the objects under a key. It decodes nothing.
 func (ix Index[T, K]) Keys(key K) []types.NamespacedName { return keys(ix.entries(key)) }
 
-func (ix Index[T, K]) entries(key K) []*store.Entry { return ix.index.Select(ix.lister.namespace, key) }
+func (ix Index[T, K]) entries(key K) []*store.Entry {
+	ix.lister.store().NoteRead()
+	return ix.index.Select(ix.lister.namespace, key)
+}

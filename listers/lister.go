@@ -25,6 +25,12 @@ type handle = store.Handle
 
 func (l Lister[T]) store() *store.Store { return store.Of(l.handle) }
 
+// read returns the store for a look at what it holds.
+func (l Lister[T]) read() *store.Store {
+	l.store().NoteRead()
+	return l.store()
+}
+
 // Namespace returns the lister for one namespace, or for all if it is "". The
 // lister of an informer on one namespace starts out in it.
 func (l Lister[T]) Namespace(namespace string) Lister[T] {
@@ -43,7 +49,7 @@ func (l Lister[T]) View() Lister[T] {
 // Get returns the named object. A missing object is an error that satisfies
 // apierrors.IsNotFound; one that exists but does not decode is another error.
 func (l Lister[T]) Get(name string) (T, error) {
-	e, err := l.store().Get(l.namespace, name)
+	e, err := l.read().Get(l.namespace, name)
 	if e == nil || err != nil {
 		var none T
 		return none, explain(l.store().Config(), l.namespace, name, err)
@@ -68,22 +74,22 @@ func explain(config *store.Config, namespace, name string, fault error) error {
 
 // List returns the objects whose labels match. Only those are decoded.
 func (l Lister[T]) List(selector labels.Selector) []T {
-	return l.objects(l.store().Select(l.namespace, selector))
+	return l.objects(l.read().Select(l.namespace, selector))
 }
 
 // All yields the objects whose labels match as the loop starts, decoding each
 // only when it is reached.
 func (l Lister[T]) All(selector labels.Selector) iter.Seq[T] {
-	return func(yield func(T) bool) { l.each(l.store().Select(l.namespace, selector), yield) }
+	return func(yield func(T) bool) { l.each(l.read().Select(l.namespace, selector), yield) }
 }
 
 // Keys returns the names of the objects whose labels match. It decodes nothing.
 func (l Lister[T]) Keys(selector labels.Selector) []types.NamespacedName {
-	return keys(l.store().Select(l.namespace, selector))
+	return keys(l.read().Select(l.namespace, selector))
 }
 
 // Len counts the objects.
-func (l Lister[T]) Len() int { return l.store().Len(l.namespace) }
+func (l Lister[T]) Len() int { return l.read().Len(l.namespace) }
 
 func (l Lister[T]) objects(entries []*store.Entry) []T {
 	objects := make([]T, len(entries))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kubeskiff/skiff/internal/transport/lane"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
 	"github.com/kubeskiff/skiff/rest/internal/credential"
 )
 
@@ -115,6 +116,9 @@ func (c *call) ended() error {
 func (c *call) authenticate(req *http.Request) (*http.Response, error) {
 	c.delivered, c.transient = false, false
 	used, err := c.credentials()
+	if err == nil {
+		err = ledger.Sending(c.ctx, !isRead(req.Method))
+	}
 	if err != nil {
 		closeBody(req)
 		return nil, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/cache/store"
 	"github.com/kubeskiff/skiff/internal/listwatch"
+	"github.com/kubeskiff/skiff/internal/transport/ledger"
 	"github.com/kubeskiff/skiff/internal/verbs"
 )
 
@@ -43,6 +44,7 @@ type Cache struct {
 	feeds         []*feed // one for each namespace, or one for all
 	openings      listwatch.Gate
 	started       time.Time
+	account       *ledger.Account
 	current       atomic.Bool  // it is synced, and no feed owes a write
 	loggedBacklog atomic.Int64 // the last that was logged
 
@@ -65,7 +67,7 @@ type Cache struct {
 func Start(ctx context.Context, e *verbs.Endpoint, config Config) *Cache {
 	err := cmp.Or(e.Type.Err(), config.check(e))
 	config.Name = cmp.Or(config.Name, e.Resource.GroupResource().String())
-	c := &Cache{Config: config, Endpoint: e, started: time.Now(), owing: map[*feed]bool{}}
+	c := &Cache{Config: config, Endpoint: e, started: time.Now(), account: e.Account(), owing: map[*feed]bool{}}
 	c.begin(ctx)
 	c.Store = store.New(store.Config{Endpoint: e, Namespaces: config.Namespaces, ViewBytes: config.ViewBytes})
 	if err != nil {
@@ -80,7 +82,7 @@ func Start(ctx context.Context, e *verbs.Endpoint, config Config) *Cache {
 		c.feeds = []*feed{newFeed(c, metav1.NamespaceAll)}
 	}
 	c.unsynced, c.unanswered, c.syncAdvanced = len(c.feeds), len(c.feeds), c.started
-	context.AfterFunc(c.life, e.Account().Listen(listener{c}))
+	context.AfterFunc(c.life, c.account.Listen(listener{c}))
 	for _, f := range c.feeds {
 		go f.run()
 	}
@@ -98,6 +100,16 @@ func (c *Cache) feedFor(namespace string) *feed {
 	}
 	return nil
 }
+
+// NoteLister is called when the program asks for a lister.
+func (c *Cache) NoteLister() {
+	if !c.HasListers() {
+		c.account.HasListers.Store(true)
+	}
+}
+
+// HasListers reports whether the program has a lister on any of the client's caches of the resource.
+func (c *Cache) HasListers() bool { return c.account.HasListers.Load() }
 
 func (c *Cache) log(level slog.Level, message string, args ...any) {
 	client := c.Endpoint.Client

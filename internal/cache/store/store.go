@@ -57,6 +57,7 @@ type Store struct {
 	viewType      reflect.Type
 	packer        packer
 	keeper        keeper
+	readCount     readCount
 	subscriptions atomic.Pointer[[]*Subscription] // replaced under mu
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes
@@ -68,6 +69,7 @@ type Store struct {
 	entryBytes  int64
 	sampleBytes int64   // of the dictionaries in use
 	indexes     []index // only ever appended to
+	trackers    []func(old, e *Entry)
 	synced      bool
 	firstViews  []*view // see holdForSubscribers
 	firstBytes  int

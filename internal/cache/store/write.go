@@ -28,6 +28,7 @@ func (s *Store) Put(e *Entry) {
 	}
 	s.namespaces[e.Namespace] = place.with(e, old)
 	s.count(e, +1)
+	s.tellTrackers(old, e)
 	for _, insert := range insertions {
 		insert()
 	}
@@ -121,6 +122,7 @@ func (s *Store) unlink(old *Entry) {
 	if len(place.byName) == 0 {
 		delete(s.namespaces, old.Namespace)
 	}
+	s.tellTrackers(old, nil)
 	s.release(old)
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -82,6 +83,8 @@ type Author struct {
 	Key        types.NamespacedName
 	// Wrote, if set, is told of each of its writes.
 	Wrote func(schema.GroupResource, Write)
+	// Sending, if set, is told before each attempt of a request, and may refuse it.
+	Sending func(isWrite bool) error
 }
 
 type authorKey struct{}
@@ -97,6 +100,14 @@ func AuthorOf(ctx context.Context) *Author {
 	return author
 }
 
+// Sending asks the reconcile that a context belongs to, if any, whether to send a request.
+func Sending(ctx context.Context, isWrite bool) error {
+	if author := AuthorOf(ctx); author != nil && author.Sending != nil {
+		return author.Sending(isWrite)
+	}
+	return nil
+}
+
 // Listener is a cache, as a writer sees it.
 type Listener interface {
 	// Hear is told of each write before the call that made it returns.
@@ -109,6 +120,8 @@ type Listener interface {
 // client without caches pays nothing.
 type Account struct {
 	resource schema.GroupResource
+	// HasListers is set once any of the caches has given out a lister.
+	HasListers atomic.Bool
 
 	mu        sync.Mutex
 	listeners []Listener // replaced, never changed in place
