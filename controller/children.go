@@ -26,9 +26,7 @@ const maxAttempts = 5
 type childCache struct {
 	*cache.Cache
 	source *source
-	// byOwner finds objects by the UID in their mark. It changes in the same instant
-	// as the cache, and is built on first use, since it costs a decode for each event.
-	byOwner func() *store.Index[types.UID]
+	index  func() *childIndex // is built on first use
 	// sameCluster is nil until the server has been asked.
 	sameCluster atomic.Pointer[bool]
 
@@ -37,15 +35,9 @@ type childCache struct {
 }
 
 func newChildCache(s *source, controller string) *childCache {
-	ownerOf := func(obj codec.Object) []types.UID {
-		if m := readMark(obj); m.Controller == controller {
-			return []types.UID{m.Owner.UID}
-		}
-		return nil
-	}
 	return &childCache{
 		Cache: s.cache, source: s,
-		byOwner: sync.OnceValue(func() *store.Index[types.UID] { return store.NewIndex(s.cache.Store, ownerOf) }),
+		index: sync.OnceValue(func() *childIndex { return newChildIndex(s.cache.Store, controller) }),
 	}
 }
 
@@ -62,11 +54,11 @@ func (cc *childCache) cached(key types.NamespacedName) (codec.Object, error) {
 	return cc.Store.Object(entry, store.Passing), nil
 }
 
-// markedFor returns, read-only, the objects whose mark may name an owner, except
+// markedFor returns, read-only, the objects that may be an owner's children, except
 // those with the UIDs to skip.
 func (cc *childCache) markedFor(owner types.UID, skip map[types.UID]bool) (objects []codec.Object) {
 	faults := cc.Undecodable()
-	for _, entry := range cc.byOwner().Select("", owner) {
+	for _, entry := range cc.index().of(owner) {
 		outdated := slices.ContainsFunc(faults, func(f *cache.UndecodableError) bool { return keyOf(f.Metadata) == entry.Key() })
 		if !skip[entry.UID] && !outdated {
 			objects = append(objects, cc.Store.Object(entry, store.Shared|store.Passing))
@@ -121,13 +113,35 @@ func (p *pass) checkClaim(obj metav1.Object) error {
 		return fmt.Errorf("it exists, and was declared by the controller %q", m.Controller)
 	case ref != nil:
 		return nil
-	case m.Version == 0 || m.Tie == byReference:
-		return fmt.Errorf("it exists, and this %s does not control it; delete it, or choose another name", p.owner.Kind)
+	case m.Version == 0:
+		return p.refuseUnproven(obj)
+	case m.Tie == byReference:
+		return p.refuseUnowned()
 	case m.Owner.UID != p.owner.UID:
-		return fmt.Errorf("it exists, and was declared for %s %q with UID %s; to hand it over, put the UID %s in its annotation %s",
-			m.Owner.Kind, m.Owner.Name, m.Owner.UID, p.owner.UID, markAnnotation)
+		return p.refuseAnothers(m)
 	}
 	return nil
+}
+
+// refuseUnproven says how to take back what may be a child that was restored from a backup.
+func (p *pass) refuseUnproven(obj metav1.Object) error {
+	const clearing = "clear its managedFields, by patching them to [{}]"
+	switch m := readMark(obj); {
+	case m.Controller != p.controller.opts.Name || m.Tie == byReference:
+		return p.refuseUnowned()
+	case m.Owner.UID != p.owner.UID:
+		return fmt.Errorf("%w, and %s", p.refuseAnothers(m), clearing)
+	}
+	return fmt.Errorf("%w; if it is a restored child, %s", p.refuseUnowned(), clearing)
+}
+
+func (p *pass) refuseUnowned() error {
+	return fmt.Errorf("it exists, and this %s does not control it; delete it, or choose another name", p.owner.Kind)
+}
+
+func (p *pass) refuseAnothers(m mark) error {
+	return fmt.Errorf("it exists, and was declared for %s %q with UID %s; to hand it over, put the UID %s in its annotation %s",
+		m.Owner.Kind, m.Owner.Name, m.Owner.UID, p.owner.UID, markAnnotation)
 }
 
 // hasLostMark reports whether an object is a child without an owner reference, whose
@@ -140,6 +154,20 @@ func (d *declaration) hasLostMark(obj metav1.Object) bool {
 		return false
 	}
 	return d.tie == kept || d.tie == byFinalizer && slices.Contains(d.pass.owner.Finalizers, c.finalizerFor(d.into.Endpoint.Resource.GroupResource()))
+}
+
+// hasLostEntry reports whether an object is a child without an owner reference, whose
+// managedFields were cleared or which was restored from a backup. Its mark must name this
+// owner, and must not have been copied from a namesake of another kind. Whoever made such
+// a copy would be in its managedFields, and the hash, which covers the kind, would differ.
+func (d *declaration) hasLostEntry(obj metav1.Object) bool {
+	p, entries := d.pass, obj.GetManagedFields()
+	if metav1.GetControllerOfNoCopy(obj) != nil || applyEntry(entries, p.controller.opts.Name) >= 0 {
+		return false
+	}
+	m := readMark(obj)
+	return m.Controller == p.controller.opts.Name && m.Owner.UID == p.owner.UID && m.Tie != byReference &&
+		(len(entries) == 0 || obj.GetAnnotations()[hashAnnotation] == d.hash)
 }
 
 // deleteChild deletes an object for as long as it is a child with one of the ties.

@@ -71,6 +71,7 @@ type Controller struct {
 	allWanted chan struct{} // asks for every object to be queued
 	joins     atomic.Uint64 // counts the optional resources and namespaces that have become available
 	history   history
+	echoes    echoes
 	deletions deletions
 
 	mu       sync.Mutex // guards the rest, which does not change while running
@@ -163,6 +164,7 @@ func (c *Controller) begin() error {
 	}
 	c.running, c.tracker = true, newTracker(c)
 	c.history.reset()
+	c.echoes.reset()
 	c.deletions.reset()
 	return nil
 }

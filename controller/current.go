@@ -26,7 +26,9 @@ func (c *Controller) catchUp(ctx context.Context) error {
 		s.cache.Sync()
 	}
 	for _, s := range c.sources {
-		switch err := s.catchUp(ctx); {
+		err := s.catchUp(ctx)
+		s.behind.Store(err != nil)
+		switch {
 		case errors.Is(err, cache.ErrStalled):
 			c.opts.Logger.WarnContext(ctx, "controller starts while an informer is behind", "informer", s.cache.Config.Name, "error", err)
 		case err != nil:
@@ -52,8 +54,9 @@ func (s *source) catchUp(ctx context.Context) error {
 }
 
 // awaitWrites returns once the informers show the client's writes. It does not wait
-// for one that has stalled, and instead reports whether key must be held back.
-func (c *Controller) awaitWrites(ctx context.Context, key types.NamespacedName) (held bool, _ error) {
+// for one that has stalled, and instead reports whether the pass must be held back.
+func (c *Controller) awaitWrites(ctx context.Context, p *pass) (held bool, _ error) {
+	key := p.key
 	for _, s := range c.sources {
 		if s.isMissing() {
 			continue
@@ -68,8 +71,13 @@ func (c *Controller) awaitWrites(ctx context.Context, key types.NamespacedName) 
 				}
 				return true, nil
 			}
+			if s.behind.Load() {
+				p.raiseFence(s, err)
+			}
 		case err != nil:
 			return false, err
+		case s.behind.Load():
+			s.behind.Store(false)
 		}
 	}
 	return false, nil

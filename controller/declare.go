@@ -174,7 +174,7 @@ func (d *declaration) register() error {
 func (d *declaration) converge(ctx context.Context, live codec.Object) (codec.Object, error) {
 	p, absent := d.pass, noVersion
 	for attempt := 1; ; attempt++ {
-		if live != nil && !d.hasLostMark(live) {
+		if live != nil && !d.hasLostMark(live) && !d.hasLostEntry(live) {
 			if err := p.checkClaim(live); err != nil {
 				p.controller.tracker.track(p, d.into.source.informer, targetKey{object: d.key}, nil) // to hear when it has gone
 				return nil, err
@@ -231,13 +231,22 @@ func (d *declaration) apply(ctx context.Context, live codec.Object, absent strin
 	if live != nil {
 		uid, version = live.GetUID(), live.GetResourceVersion()
 	}
-	e := d.into.Endpoint.In(d.key.Namespace)
+	p, e := d.pass, d.into.Endpoint.In(d.key.Namespace)
+	wrote := p.expectEcho(echoKey{d.into.Cache, d.key})
 	applied, err := e.ApplyEncoded(ctx, d.key.Name, d.bodyFor(uid, version), d.opts)
-	d.applied = d.applied || err == nil
-	if err != nil || !d.hasStrayReference(applied) {
-		return applied, err
+	if err != nil {
+		return nil, err
 	}
-	others := slices.DeleteFunc(applied.GetOwnerReferences(), d.pass.isOwner)
+	d.applied = true
+	p.applies.Add(1)
+	// An apply that changes nothing has no echo, and a Transform makes the echo differ from the reply.
+	if applied.GetResourceVersion() != version && d.into.Config.Transform == nil {
+		wrote(applied.GetResourceVersion())
+	}
+	if !d.hasStrayReference(applied) {
+		return applied, nil
+	}
+	others := slices.DeleteFunc(applied.GetOwnerReferences(), p.isOwner)
 	return e.Patch(ctx, d.key.Name, types.MergePatchType, metadataPatch(applied.GetResourceVersion(), "ownerReferences", others), rest.PatchOptions{})
 }
 

@@ -185,7 +185,7 @@ func (p *pass) orphansByChildren(ctx context.Context, d deletion) (bool, error) 
 			}
 		}
 		for _, obj := range cc.markedFor(p.owner.UID, nil) {
-			if provenMark(obj).Tie != byReference {
+			if m := provenMark(obj); m.Tie != byReference || m.Owner.UID != p.owner.UID {
 				continue
 			}
 			if slices.ContainsFunc(obj.GetOwnerReferences(), p.isOwner) {

@@ -27,7 +27,7 @@ type Explanation struct {
 	// may have taken effect.
 	Writes []Step `json:"writes,omitempty"`
 	// LastWrite is the last earlier reconcile that wrote, if this one did not. A write
-	// causes another reconcile, which would otherwise hide it at once.
+	// often causes another reconcile, which would otherwise hide it at once.
 	LastWrite *Explanation `json:"lastWrite,omitempty"`
 }
 
@@ -51,10 +51,15 @@ type Step struct {
 // It reports false if the latest Run has not reconciled the object, or that has gone.
 func (c *Controller) Explain(key types.NamespacedName) (Explanation, bool) {
 	key = c.scoped(key)
-	if r := c.history.last(key); r != nil {
-		return c.explain(key, r), true
+	last, lastWrite := c.history.last(key)
+	if last == nil {
+		return Explanation{}, false
 	}
-	return Explanation{}, false
+	e := c.explain(key, last)
+	if lastWrite != nil {
+		e.LastWrite = new(c.explain(key, lastWrite))
+	}
+	return e, true
 }
 
 func (c *Controller) explain(key types.NamespacedName, r *record) Explanation {
@@ -71,9 +76,6 @@ func (c *Controller) explain(key types.NamespacedName, r *record) Explanation {
 		} else {
 			e.Reads = append(e.Reads, s.public())
 		}
-	}
-	if r.lastWrite != nil {
-		e.LastWrite = new(c.explain(key, r.lastWrite))
 	}
 	return e
 }

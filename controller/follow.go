@@ -22,7 +22,7 @@ func (c *Controller) follow(ctx context.Context, s *source) <-chan struct{} {
 		Joined:  c.wantAll, // no event would tell of children that do not exist
 		Removed: func() { c.holds.wakeAll(c.queue.Add) },
 		Undecodable: func(obj *metav1.PartialObjectMetadata) {
-			switch wake := c.waker(s, "undecodable", keyOf(obj)); s.role {
+			switch wake := c.waker(s, "undecodable", keyOf(obj), ""); s.role {
 			case reconciled:
 				wake(keyOf(obj))
 			case owned:
@@ -40,19 +40,32 @@ func (c *Controller) follow(ctx context.Context, s *source) <-chan struct{} {
 		}
 		switch {
 		case !change.Initial:
+			wake := c.waker(s, verbOf(change), change.Key, versionOf(change))
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			c.guard(s, change.Key, func() { c.route(s, change, c.waker(s, verbOf(change), change.Key)) })
+			c.guard(s, change.Key, func() { c.route(s, change, wake) })
 		case s.role == reconciled: // each is reconciled after the other informers' initial lists
 			c.queue.AddBackground(change.Key)
 		}
 	}}).Done()
 }
 
+// versionOf returns the version that a change stores, or "" for a delete.
+func versionOf(change Change) string {
+	if change.Type == watch.Deleted {
+		return ""
+	}
+	return change.Meta().ResourceVersion()
+}
+
 // waker returns a function that queues keys because of what happened to an object.
-func (c *Controller) waker(s *source, verb string, object types.NamespacedName) func(types.NamespacedName) {
+// The version is "" unless that may be the echo of a write.
+func (c *Controller) waker(s *source, verb string, object types.NamespacedName, version string) func(types.NamespacedName) {
 	return func(key types.NamespacedName) {
-		c.wake(key, newStep(action{verb: verb, resource: s.cache.Endpoint.Resource.GroupResource()}, object))
+		cause := newStep(action{verb: verb, resource: s.cache.Endpoint.Resource.GroupResource()}, object)
+		if s.role != owned || !c.echoes.absorb(c.scoped(key), echoKey{s.cache, object}, version, cause) {
+			c.wake(key, cause)
+		}
 	}
 }
 

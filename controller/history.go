@@ -3,7 +3,6 @@ package controller
 import (
 	"slices"
 	"sync"
-	"time"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,23 +15,17 @@ import (
 type history struct {
 	mu      sync.Mutex
 	causes  map[types.NamespacedName][]step // since the object's last pass began
-	records map[types.NamespacedName]*record
+	records map[types.NamespacedName]lastPasses
+	table   actionTable
 }
+
+// lastPasses is an object's last pass, and the last that wrote, which may be the same or "".
+type lastPasses struct{ last, lastWrite packedRecord }
 
 // maxCauses limits what is kept for an object that waits while much happens.
 const maxCauses = 8
 
-// record describes a pass that has ended. It does not change once it is stored.
-type record struct {
-	id            passID
-	started       time.Time
-	took          time.Duration
-	outcome       Outcome
-	causes, steps []step
-	lastWrite     *record // the last earlier pass that wrote, unless this one did
-}
-
-// step is something that happened to an object. There are several for each reconciled
+// step is something that happened to an object. There are several for each queued
 // object, so all but the key is shared. A list has its selector in place of a name.
 type step struct {
 	action unique.Handle[action]
@@ -81,40 +74,44 @@ func (h *history) takeCauses(key types.NamespacedName) []step {
 func (h *history) add(key types.NamespacedName, r *record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	previous := h.records[key]
+	passes := h.records[key]
 	if len(r.causes) == 0 {
-		r.causes = []step{because(previous.sequel())}
+		r.causes = []step{because(sequel(passes.last))}
 	}
-	if previous != nil && !r.wrote() {
-		r.lastWrite = previous.lastWrite
-		if previous.wrote() {
-			r.lastWrite = previous
-		}
+	passes.last = h.table.pack(key, r)
+	if r.wrote() {
+		passes.lastWrite = passes.last
 	}
-	put(&h.records, key, r)
+	put(&h.records, key, passes)
 }
 
-// sequel says why a pass follows r, which may be nil, when no change has caused it.
-func (r *record) sequel() string {
-	switch {
-	case r == nil:
+// sequel says why a pass follows another, which may be "", when no change has caused it.
+func sequel(previous packedRecord) string {
+	if previous == "" {
 		return "start"
-	case r.outcome == Failed || r.outcome == Panicked:
-		return "retry"
-	case r.outcome == Requeued:
-		return "requeue"
 	}
-	return "resync"
+	switch previous.outcome() {
+	case Failed, Panicked:
+		return "retry"
+	case Requeued:
+		return "requeue"
+	default:
+		return "resync"
+	}
 }
 
-func (r *record) wrote() bool {
-	return slices.ContainsFunc(r.steps, func(s step) bool { return s.action.Value().write })
-}
-
-func (h *history) last(key types.NamespacedName) *record {
+// last returns an object's last pass and, unless that wrote, the last that did. Either may be nil.
+func (h *history) last(key types.NamespacedName) (last, lastWrite *record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.records[key]
+	passes := h.records[key]
+	if passes.last != "" {
+		last = h.table.unpack(key, passes.last)
+	}
+	if passes.lastWrite != "" && passes.lastWrite != passes.last {
+		lastWrite = h.table.unpack(key, passes.lastWrite)
+	}
+	return last, lastWrite
 }
 
 func (h *history) forget(key types.NamespacedName) {
@@ -127,5 +124,5 @@ func (h *history) forget(key types.NamespacedName) {
 func (h *history) reset() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.records = nil
+	h.records, h.table = nil, actionTable{}
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -38,6 +39,10 @@ type pass struct {
 	owner *metav1.PartialObjectMetadata
 	entry *store.Entry
 
+	// These count the requests that were sent with its context, and those of them
+	// with which Declare succeeded.
+	requests, applies atomic.Int64
+
 	pruning sync.RWMutex // is held for reading by Declare, so that Prune waits for it
 	pruned  bool
 
@@ -48,6 +53,7 @@ type pass struct {
 	mu         sync.Mutex
 	active     bool // the reconcile function is running
 	steps      []step
+	fences     []fence
 	declared   map[childKey]*declaration
 	failure    error // of the first Get, List or Declare that failed
 	failedRead bool
@@ -75,7 +81,7 @@ func (p *pass) setOwner(obj metav1.Object) {
 
 // attach returns a context that carries the pass.
 func (p *pass) attach(ctx context.Context) context.Context {
-	author := &ledger.Author{Controller: p.controller, Key: p.key, Wrote: p.noteWrite}
+	author := &ledger.Author{Controller: p.controller, Key: p.key, Wrote: p.noteWrite, Sending: p.noteRequest}
 	return context.WithValue(ledger.WithAuthor(ctx, author), passKey{}, p)
 }
 
@@ -124,6 +130,14 @@ func (p *pass) note(s step) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.steps = append(p.steps, s)
+}
+
+func (p *pass) noteRequest(isWrite bool) error {
+	p.requests.Add(1)
+	if isWrite {
+		return p.checkFences()
+	}
+	return nil
 }
 
 func (p *pass) noteWrite(resource schema.GroupResource, w ledger.Write) {

@@ -1,10 +1,13 @@
 package controller_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +21,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
 	"github.com/kubeskiff/skiff/clientset/typed"
@@ -178,16 +182,18 @@ func TestAnInformerRunsOnWhileItIsRead(t *testing.T) {
 
 func TestOneChangeAmongManyWakesOnlyItsReaders(t *testing.T) {
 	inScene(t, func(s *scene) {
-		const total = 1000
+		total, err := strconv.Atoi(cmp.Or(os.Getenv("SKIFF_TEST_READERS"), "1000"))
+		require.NoError(s, err)
 		var objects []typed.Object
 		for i := range total {
 			name := fmt.Sprint("n", i)
-			cm := configMap("default/"+name, "1")
-			cm.Labels = map[string]string{"app": "same", "instance": name}
-			objects = append(objects, cm, appNamed(name, appSpec{}))
+			secret := &corev1.Secret{ObjectMeta: named("default/" + name), Data: map[string][]byte{"key": []byte("1")}}
+			secret.Labels = map[string]string{"app": "same", "instance": name}
+			objects = append(objects, secret, appNamed(name, appSpec{}))
 		}
 		s.add(objects...)
-		byName, byLabel := s.maps(informers.Options{}), s.maps(informers.Options{})
+		secrets := s.cs.CoreV1().Secrets("")
+		byName, byLabel := informers.Start(s.Context(), secrets, informers.Options{}), informers.Start(s.Context(), secrets, informers.Options{})
 		getters := s.counted(func(ctx context.Context, a *app) error {
 			_, err := controller.Get(ctx, byName, a.Namespace, a.Name)
 			return err
@@ -197,7 +203,9 @@ func TestOneChangeAmongManyWakesOnlyItsReaders(t *testing.T) {
 			return err
 		})
 		assert.Equal(s, []int{total, total}, []int{getters(), listers()})
-		s.editMap("default/n7", func(cm *corev1.ConfigMap) { cm.Data = nil })
+		_, err = s.user.CoreV1().Secrets("default").Patch(s.Context(), "n7", types.MergePatchType, []byte(`{"data":null}`), rest.PatchOptions{})
+		require.NoError(s, err)
+		s.settle()
 		assert.Equal(s, []int{1, 1}, []int{getters(), listers()})
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,7 +62,9 @@ func (c *Controller) handleNext(live, work context.Context) bool {
 	defer c.queue.Done(key)
 
 	start, p, causes := time.Now(), c.newPass(key), c.history.takeCauses(key)
-	entry, held, err := c.load(live, key)
+	c.echoes.forget(key)
+	defer p.lowerFences()
+	entry, held, err := c.load(live, p)
 	if live.Err() != nil || work.Err() != nil {
 		return false // a later Run queues every key afresh
 	}
@@ -85,12 +86,14 @@ func (c *Controller) handleNext(live, work context.Context) bool {
 	ctx, cancel := c.withTimeout(base)
 	defer cancel()
 	result, err := c.wrap(ctx, key, call)
+	p.lowerFences() // a deletion reads no lister
 	report.TimedOut = errors.Is(context.Cause(ctx), errTimeout)
 	if p.needsFinalizing() {
 		err = c.finalizeAfter(base, p, err)
 	}
 	report.Took = time.Since(start)
 	report.Outcome = c.conclude(ctx, p, result, err)
+	c.decideEchoes(p, report.Outcome)
 	c.remember(p, &record{id: p.id, started: start, took: report.Took, outcome: report.Outcome, causes: causes})
 	if c.opts.Metrics != nil {
 		c.opts.Metrics.Reconciled(report)
@@ -129,18 +132,19 @@ func (c *Controller) remember(p *pass, r *record) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r.steps = slices.Clone(p.steps)
-	p.declared = nil // a pending write may hold on to the pass
+	r.steps = p.steps
+	p.steps, p.declared = nil, nil // a pending write may hold on to the pass
 	c.history.add(p.key, r)
 }
 
 // load returns an object's entry, or nil, once the caches show the writes that concern it.
 // If they do not, the key is held, and is queued again when they do.
-func (c *Controller) load(ctx context.Context, key types.NamespacedName) (_ *store.Entry, held bool, _ error) {
+func (c *Controller) load(ctx context.Context, p *pass) (_ *store.Entry, held bool, _ error) {
+	key := p.key
 	if key.Namespace == "" && c.primary.Resource().Namespaced {
 		return nil, false, Terminal(errors.New("the key has no namespace, but the resource is namespaced"))
 	}
-	if held, err := c.awaitWrites(ctx, key); held || err != nil {
+	if held, err := c.awaitWrites(ctx, p); held || err != nil {
 		return nil, held, err
 	}
 	switch entry, err := cache.Of(c.primary).Store.Get(key.Namespace, key.Name); {

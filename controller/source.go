@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -38,6 +39,7 @@ type source struct {
 	Source
 	cache   *cache.Cache
 	filters []Filter
+	behind  atomic.Bool // Run went on without it, and it has not caught up since
 
 	mu     sync.Mutex   // makes calls of the user's functions take turns, and guards cursor
 	cursor cache.Cursor // of the writes whose objects have been held

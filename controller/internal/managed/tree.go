@@ -3,6 +3,7 @@ package managed
 import (
 	"bytes"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,7 +31,7 @@ func (v value) equals(other value) bool {
 }
 
 func (v value) member(name []byte) value {
-	i, found := slices.BinarySearchFunc(v.parts, name, func(part value, name []byte) int { return bytes.Compare(part.name, name) })
+	i, found := sort.Find(len(v.parts), func(i int) int { return bytes.Compare(name, v.parts[i].name) })
 	if !found {
 		return value{}
 	}
