@@ -55,6 +55,11 @@ func TestOnlyTheTypesOfKubernetesAreRecognized(t *testing.T) {
 		},
 		"another group": {"rules", listOf(fields("!verbs: "+listOf("{type: string}"), "apiGroups: "+listOf("{type: string}"),
 			"resources: "+listOf("{type: string}"), "resourceNames: "+listOf("{type: string}"), "nonResourceURLs: "+listOf("{type: string}"))), "rbacv1.PolicyRule"},
+		"a large type that a larger one holds": {"webhooks", listOf(fields("!name", "!clientConfig: "+fields("url"), "!sideEffects",
+			"!admissionReviewVersions: "+listOf("{type: string}"), "failurePolicy", "matchPolicy", "timeoutSeconds: {type: integer}",
+			"namespaceSelector: "+fields(), "objectSelector: "+fields(), "rules: "+listOf(fields("scope")),
+			"matchConditions: "+listOf(fields("!name", "!expression")))), "admissionregistrationv1.ValidatingWebhook"},
+
 		"a harmless default":                  {"mounts", mount("{type: boolean, default: false}"), "corev1.VolumeMount"},
 		"Kubernetes' own default":             {"ports", port("{type: string, default: TCP}"), "corev1.ContainerPort"},
 		"a small type of another group":       {"strategy", fields("type", "rollingUpdate: "+fields("maxSurge: "+intOrString, "maxUnavailable: "+intOrString)), "appsv1.DeploymentStrategy"},
@@ -106,6 +111,12 @@ func TestOnlyTheTypesOfKubernetesAreRecognized(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACRDThatPrunesNothingStillEmbedsTypesOfKubernetes(t *testing.T) {
+	open := "{x-kubernetes-preserve-unknown-fields: true, " + toleration[1:]
+	input := strings.Replace(crd("A", "tolerations: "+listOf(toleration)+", allowed: "+open), "scope:", "preserveUnknownFields: true, scope:", 1)
+	requireTypes(t, t.TempDir(), input, map[string]string{"A.spec.tolerations": "corev1.Toleration", "A.spec.allowed": "Allowed"})
 }
 
 func TestThePlaceOfAShapeDecidesBetweenTypes(t *testing.T) {

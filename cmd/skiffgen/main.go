@@ -27,7 +27,13 @@ func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 // run returns the exit status: 1 for a failure, and 2 for a wrong command line.
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	job := gen.Job{Stdin: stdin, Stdout: stdout}
-	job.Note = func(note string) { fmt.Fprintln(stderr, "skiffgen:", note) }
+	noted := map[string]bool{} // the versions of a kind often change alike
+	job.Note = func(note string) {
+		if !noted[note] {
+			fmt.Fprintln(stderr, "skiffgen:", note)
+		}
+		noted[note] = true
+	}
 
 	flags := flag.NewFlagSet("skiffgen", flag.ContinueOnError)
 	flags.SetOutput(stderr)

@@ -49,6 +49,10 @@ func TestATypeIsSharedOnlyUnderANameThatFitsEachField(t *testing.T) {
 			crd("A", "task: "+fields("params: "+listOf(pair), "name")+", matrix: "+fields("params: "+listOf(pair))),
 			map[string]string{"A.spec.task.params": "AParam", "A.spec.matrix.params": "AParam"},
 		},
+		"a key that says it is a list": {
+			crd("A", "snapshotInfoList: "+listOf(pair)+", accessLists: "+listOf(secret)+", denyList: "+task),
+			map[string]string{"A.spec.snapshotInfoList": "SnapshotInfo", "A.spec.accessLists": "AccessList", "A.spec.denyList": "DenyList"},
+		},
 		"kinds": {
 			crd("Issuer", "url: {type: string}") + crd("ClusterIssuer", "url: {type: string}") + crd("Feed", "url: {type: string}"),
 			map[string]string{"Issuer.spec": "IssuerSpec", "ClusterIssuer.spec": "IssuerSpec", "Feed.spec": "FeedSpec"},

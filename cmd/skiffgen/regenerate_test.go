@@ -71,6 +71,12 @@ func TestALaterReleaseOfACRDKeepsTheNames(t *testing.T) {
 			secrets(fields("name"), fields("name")), secrets(fields("name"), fields("name: {type: integer}")),
 			[]string{"TokenSecret *Secret", "KeySecret *KeySecret"}, "A.spec.keySecret is no longer a Secret",
 		},
+		"wider": {
+			crd("A", "size: {type: integer, format: int32}"), crd("A", "size: {type: integer}"), []string{"Size *int64"}, "A.spec.size changes its type",
+		},
+		"listed": {
+			crd("A", "host: {type: string}"), crd("A", "host: "+listOf("{type: string}")), []string{"Host []string"}, "A.spec.host changes its type",
+		},
 		"specified": {
 			crd("A", "values: {x-kubernetes-preserve-unknown-fields: true}"), crd("A", "values: "+listOf(pair)),
 			[]string{"Values *runtime.RawExtension"}, "A.spec.values has a schema, but stays",
@@ -103,7 +109,11 @@ func TestALaterReleaseOfACRDKeepsTheNames(t *testing.T) {
 	} {
 		out := filepath.Join(dir, name)
 		mustRun(t, c.before, "-out", out, "-")
-		require.Contains(t, mustRun(t, c.after, "-out", out, "-"), c.note)
+		printed := mustRun(t, c.after, "-out", out, "-")
+		require.Contains(t, printed, c.note)
+		if c.note == "" {
+			require.NotContains(t, printed, "changes its type")
+		}
 		mustRun(t, c.after, "-out", out, "-check", "-")
 		files := readTree(t, out)
 		requireCode(t, files["a/v1/types_gen.go"]+files["a/v1/client_gen.go"], c.code...)

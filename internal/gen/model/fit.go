@@ -66,7 +66,7 @@ func (c *fitCheck) holds(t *Type, goType reflect.Type, path string) bool {
 }
 
 func (c *fitCheck) holdsStruct(t *Type, known *upstream.Type, path string) bool {
-	if t.Kind != nil || t.Extra != "" {
+	if t.Kind != nil || t.hasOthers {
 		return false
 	}
 	lacking := 0

@@ -83,7 +83,22 @@ func (r *resolver) resolveFields(t *Type, was *earlier.Type, path string) {
 		base := r.resolve(t, f, wasField, path+"."+f.Key)
 		f.Type = f.Type.withBase(base)
 		r.keepPointerOrValue(f, wasField, path+"."+f.Key)
+		if was != nil && was.Fields != nil {
+			r.noteNewType(f, wasField, path+"."+f.Key)
+		}
 		t.changed = t.changed || base.changed || wasField.Type != nil && wasField.Type.Name != base.Name
+	}
+}
+
+// noteNewType reports a change that the user has not asked for, and that code may have to follow.
+func (r *resolver) noteNewType(f *Field, was *earlier.Field, path string) {
+	if was.Type == nil || r.CoreTypes || r.pins[f] != nil || r.earlierPins[was] != nil || r.abovePin[f.Type.Base()] {
+		return
+	}
+	// upstreamFor explains why a struct is no longer a type of Kubernetes.
+	explained := upstream.Named(was.Type.Name) != nil && f.Type.Base().Form == Struct
+	if was.Type.Name != f.Type.Base().Name && !explained || was.Collection != (f.Type.withoutPointer().Elem != nil) {
+		r.Note(path + " changes its type, as the earlier one cannot hold what its schema now allows")
 	}
 }
 

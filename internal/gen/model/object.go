@@ -126,8 +126,8 @@ func (b *builder) fill(t *Type, n *schema.Node, properties map[string]property, 
 	t.Doc, t.atomic = n.Get("description").Text(), n.Get("x-kubernetes-map-type").Text() == "atomic"
 	// Outside a CRD, "additionalProperties: true" is the default and says nothing.
 	others := n.Get("additionalProperties")
-	extra := open || b.pruning == input.NeverPruned || n.Get(preserveUnknown).Bool() || n.Get("patternProperties").Exists() ||
-		others.IsObject() || others.Bool() && b.pruning == input.Pruned
+	extra := open || n.Get(preserveUnknown).Bool() || n.Get("patternProperties").Exists() ||
+		others.IsObject() || others.Bool() && b.pruning != input.Unstated
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		if !fitsTag(key) {
 			t.Untagged, extra = append(t.Untagged, key), true
@@ -139,7 +139,8 @@ func (b *builder) fill(t *Type, n *schema.Node, properties map[string]property, 
 		extra = extra || field.Optional && isNullable(properties[key].Node)
 	}
 	sortFields(t)
-	if extra {
+	t.hasOthers = extra
+	if extra || b.pruning == input.NeverPruned {
 		t.Extra = "Extra"
 	}
 }

@@ -214,11 +214,15 @@ func (m match) isConvincing() bool {
 
 func (m match) compare(other match) int {
 	rank := func(m match) []int {
-		placed := 0
+		placed, exact := 0, 0
 		if m.placed {
 			placed = 1
 		}
-		return []int{m.similar, placed, m.key, m.same}
+		// A validating webhook also fits a mutating one. A small shape may well be an early release of a larger type.
+		if m.isComplete() && m.weight >= unmistakableWeight {
+			exact = 1
+		}
+		return []int{m.similar, placed, m.key, m.same, exact}
 	}
 	return slices.Compare(rank(m), rank(other))
 }

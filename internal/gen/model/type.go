@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/gen/source"
@@ -46,6 +47,7 @@ type Type struct {
 	chosen     bool   // x-go-name gives that name
 	authored   string // the Go name in the description of an element of a list or map
 	atomic     bool   // by x-kubernetes-map-type
+	hasOthers  bool   // it asks for Extra itself, and not just by being in a CRD that prunes nothing
 	anyWidth   bool   // an integer with no format, and no bound beyond 32 bits
 
 	// What earlier output and pins say.
@@ -164,8 +166,13 @@ func (t *Type) field(key string) *Field {
 // stem returns what a field calls one of its values.
 func (f *Field) stem() string {
 	name := cmp.Or(f.Name, naming.Exported(f.Key))
-	if f.Type.withoutPointer().Elem != nil {
-		return naming.Singular(name)
+	collection := f.Type.withoutPointer()
+	if collection.Elem == nil {
+		return name
 	}
-	return name
+	// An element of infoList is an Info, but one of accessLists is an AccessList.
+	if element, ok := strings.CutSuffix(name, "List"); ok && element != "" && collection.Form == Slice {
+		name = element
+	}
+	return naming.Singular(name)
 }
