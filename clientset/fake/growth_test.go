@@ -74,11 +74,36 @@ func deleteOwner(policy metav1.DeletionPropagation) workload {
 	}
 }
 
+// watchEach writes n objects, each under a watch on its name or its namespace.
+func watchEach(ownNamespace bool) workload {
+	return func(t testing.TB, s *fake.Server, n int) {
+		core := s.Clientset().CoreV1()
+		for i := range n {
+			cm := configMap(fmt.Sprint("c", i))
+			opts := informers.Options{FieldSelector: "metadata.name=" + cm.Name}
+			if ownNamespace {
+				cm.Namespace, opts = cm.Name, informers.Options{}
+			}
+			informer := informers.Start(t.Context(), core.ConfigMaps(cm.Namespace), opts)
+			_, err := informer.Lister(t.Context())
+			require.NoError(t, err)
+			_, err = core.ConfigMaps(cm.Namespace).Create(t.Context(), cm, rest.CreateOptions{})
+			require.NoError(t, err)
+			lister, err := informer.Lister(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, 1, lister.Len())
+		}
+	}
+}
+
 var workloads = map[string]workload{
 	"list a namespace": createThenList(func(string) rest.ListOptions { return rest.ListOptions{} }, true),
 	"list by labels":   createThenList(func(name string) rest.ListOptions { return rest.ListOptions{LabelSelector: "app=web,id=" + name} }, false),
 	"list by name":     createThenList(func(name string) rest.ListOptions { return rest.ListOptions{FieldSelector: "metadata.name=" + name} }, false),
 	"list one":         createThenList(func(string) rest.ListOptions { return rest.ListOptions{Limit: 1} }, false),
+
+	"watch each name":      watchEach(false),
+	"watch each namespace": watchEach(true),
 
 	"foreground, held": releaseOneByOne(false),
 	"namespace, held":  releaseOneByOne(true),

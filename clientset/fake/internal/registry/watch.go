@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/kubeskiff/skiff/clientset/fake/internal/kinds"
+	"github.com/kubeskiff/skiff/clientset/fake/internal/store"
 )
 
 // Event is one change that a watch reports.
@@ -19,6 +19,7 @@ type Event struct {
 type Cursor struct {
 	registry *Registry
 	target   Target
+	scope    store.Key
 	options  *internalversion.ListOptions
 	revision uint64
 	opened   uint64 // where the watch stood once it had caught up
@@ -39,7 +40,9 @@ func (r *Registry) Watch(t Target, options *internalversion.ListOptions) (*Curso
 	}
 	initial := options.SendInitialEvents != nil && *options.SendInitialEvents
 	opened := max(revision, r.store.Latest(t.Kind.Storage()))
-	return &Cursor{registry: r, target: t, options: options, revision: revision, opened: opened, initial: initial}, nil
+	scope := t.key()
+	scope.Name, _ = options.FieldSelector.RequiresExactMatch("metadata.name")
+	return &Cursor{registry: r, target: t, scope: scope, options: options, revision: revision, opened: opened, initial: initial}, nil
 }
 
 // Next returns the events since the last call, and a channel that is closed
@@ -56,7 +59,7 @@ func (c *Cursor) Next() (events []Event, more <-chan struct{}, err error) {
 	}
 	c.initial, c.revision = false, max(c.revision, r.store.Revision())
 	if kind := c.target.Kind; !kind.Custom() || r.kinds.ByKind(kind.GroupVersionKind) == kind {
-		more = r.store.Changed(kind.Storage())
+		more = r.store.Changed(c.scope)
 	}
 	return events, more, err
 }
@@ -85,6 +88,9 @@ func (c *Cursor) changes() (events []Event, err error) {
 		return nil, tooOld(c.revision)
 	}
 	for _, change := range changes {
+		if !c.scope.Covers(change.Key) {
+			continue
+		}
 		before, err := c.registry.selected(c.target, c.options, change.Old)
 		if err != nil {
 			return events, err
@@ -121,11 +127,11 @@ func (c *Cursor) bookmarkAt(revision uint64) Event {
 	return Event{watch.Bookmark, obj}
 }
 
-// Changed returns a channel that is closed by the next write to a kind, or sooner.
-func (r *Registry) Changed(kind *kinds.Kind) <-chan struct{} {
+// Changed returns a channel that is closed by the next write to a target, or sooner.
+func (r *Registry) Changed(t Target) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.store.Changed(kind.Storage())
+	return r.store.Changed(t.key())
 }
 
 // Compact forgets all history, which expires every watch and continue token.

@@ -63,7 +63,7 @@ func (h *Handler) serveLogs(c *call) error {
 // client that follows the log, it goes on until the container has ended.
 func (h *Handler) sendLog(c *call, which container, seen string, budget int) {
 	for {
-		podChanged := h.registry.Changed(c.target.Kind)
+		podChanged := h.registry.Changed(c.target)
 		last := !c.flag("follow") || h.ended(c, which)
 		text, _, logChanged := h.log(which)
 		fresh := strings.TrimPrefix(text, seen)

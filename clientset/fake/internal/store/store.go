@@ -16,10 +16,16 @@ import (
 // MinHistory is how many changes to each resource are always remembered.
 const MinHistory = 10_000
 
-// Key identifies an object.
+// Key identifies an object. As a scope it may lack a namespace or a name, and then
+// stands for any.
 type Key struct {
 	Resource        schema.GroupResource
 	Namespace, Name string
+}
+
+// Covers reports whether another key of the same resource is in the scope k.
+func (k Key) Covers(other Key) bool {
+	return (k.Namespace == "" || k.Namespace == other.Namespace) && (k.Name == "" || k.Name == other.Name)
 }
 
 // Compare orders keys as etcd does. The slash counts: it puts namespace "a-b"
@@ -65,7 +71,7 @@ type table struct {
 	history []Change
 	latest  uint64 // the revision of the last write
 	floor   uint64
-	changed chan struct{} // closed by the next write; nil while nobody waits
+	changed map[Key]chan struct{} // by scope; the next write in it closes the channel
 
 	// The last earlier state that was read is kept, so that a paged list rewinds once.
 	past   *Snapshot
@@ -80,7 +86,7 @@ func New() *Store {
 func (s *Store) table(resource schema.GroupResource) *table {
 	t := s.tables[resource]
 	if t == nil {
-		t = &table{objects: map[Key]*unstructured.Unstructured{}, current: newSnapshot()}
+		t = &table{objects: map[Key]*unstructured.Unstructured{}, current: newSnapshot(), changed: map[Key]chan struct{}{}}
 		s.tables[resource] = t
 	}
 	return t
@@ -118,7 +124,10 @@ func (s *Store) Put(key Key, obj *unstructured.Unstructured) Change {
 		t.history = slices.Clone(t.history[MinHistory:])
 	}
 	t.history = append(t.history, change)
-	t.wake()
+	t.wakeFor(key)
+	if len(t.history)%(MinHistory/2) == 0 {
+		t.wakeAll() // or a watch whose own scope is quiet would fall out of the history
+	}
 	return change
 }
 
@@ -177,20 +186,19 @@ func (s *Store) Empty(namespace string) bool {
 	return true
 }
 
-// Changed returns a channel that the next write to a resource closes, as do
-// Wake and Compact.
-func (s *Store) Changed(resource schema.GroupResource) <-chan struct{} {
-	t := s.table(resource)
-	if t.changed == nil {
-		t.changed = make(chan struct{})
+// Changed returns a channel that is closed by the next write in a scope, or sooner.
+func (s *Store) Changed(scope Key) <-chan struct{} {
+	t := s.table(scope.Resource)
+	if t.changed[scope] == nil {
+		t.changed[scope] = make(chan struct{})
 	}
-	return t.changed
+	return t.changed[scope]
 }
 
 // Wake closes every channel that Changed has returned.
 func (s *Store) Wake() {
 	for _, t := range s.tables {
-		t.wake()
+		t.wakeAll()
 	}
 }
 
@@ -204,9 +212,21 @@ func (s *Store) Compact() {
 	s.Wake()
 }
 
-func (t *table) wake() {
-	if t.changed != nil {
-		close(t.changed)
-		t.changed = nil
+// wakeFor wakes those who wait on a scope that covers key.
+func (t *table) wakeFor(key Key) {
+	for _, namespace := range [...]string{"", key.Namespace} {
+		for _, name := range [...]string{"", key.Name} {
+			if scope := (Key{key.Resource, namespace, name}); t.changed[scope] != nil {
+				close(t.changed[scope])
+				delete(t.changed, scope)
+			}
+		}
 	}
+}
+
+func (t *table) wakeAll() {
+	for _, changed := range t.changed {
+		close(changed)
+	}
+	clear(t.changed)
 }

@@ -44,3 +44,26 @@ func TestAtRewindsAndOrdersAsEtcdDoes(t *testing.T) {
 	require.True(t, ok)
 	require.Equal(t, []Entry{{ab, second}, {a, first}}, slices.Collect(snapshot.Scan("", "", Key{Resource: pods})))
 }
+
+func TestAWriteWakesItsScopesAndAQuietOneKeepsUp(t *testing.T) {
+	s, key := New(), Key{pods, "a", "x"}
+	woken := func(scope Key, writes int) bool {
+		changed := s.Changed(scope)
+		for range writes {
+			s.Put(key, &unstructured.Unstructured{})
+		}
+		select {
+		case <-changed:
+			return true
+		default:
+			return false
+		}
+	}
+	for _, scope := range []Key{key, {pods, "a", ""}, {pods, "", "x"}, {pods, "", ""}} {
+		require.True(t, woken(scope, 1), scope)
+	}
+	for _, scope := range []Key{{pods, "a", "y"}, {pods, "b", ""}, {pods, "", "y"}} {
+		require.False(t, woken(scope, 1), scope)
+		require.True(t, woken(scope, MinHistory), "before its place in the history is forgotten")
+	}
+}
