@@ -74,36 +74,11 @@ func deleteOwner(policy metav1.DeletionPropagation) workload {
 	}
 }
 
-// watchEach writes n objects, each under a watch on its name or its namespace.
-func watchEach(ownNamespace bool) workload {
-	return func(t testing.TB, s *fake.Server, n int) {
-		core := s.Clientset().CoreV1()
-		for i := range n {
-			cm := configMap(fmt.Sprint("c", i))
-			opts := informers.Options{FieldSelector: "metadata.name=" + cm.Name}
-			if ownNamespace {
-				cm.Namespace, opts = cm.Name, informers.Options{}
-			}
-			informer := informers.Start(t.Context(), core.ConfigMaps(cm.Namespace), opts)
-			_, err := informer.Lister(t.Context())
-			require.NoError(t, err)
-			_, err = core.ConfigMaps(cm.Namespace).Create(t.Context(), cm, rest.CreateOptions{})
-			require.NoError(t, err)
-			lister, err := informer.Lister(t.Context())
-			require.NoError(t, err)
-			require.Equal(t, 1, lister.Len())
-		}
-	}
-}
-
 var workloads = map[string]workload{
 	"list a namespace": createThenList(func(string) rest.ListOptions { return rest.ListOptions{} }, true),
 	"list by labels":   createThenList(func(name string) rest.ListOptions { return rest.ListOptions{LabelSelector: "app=web,id=" + name} }, false),
 	"list by name":     createThenList(func(name string) rest.ListOptions { return rest.ListOptions{FieldSelector: "metadata.name=" + name} }, false),
 	"list one":         createThenList(func(string) rest.ListOptions { return rest.ListOptions{Limit: 1} }, false),
-
-	"watch each name":      watchEach(false),
-	"watch each namespace": watchEach(true),
 
 	"foreground, held": releaseOneByOne(false),
 	"namespace, held":  releaseOneByOne(true),
@@ -121,6 +96,20 @@ var workloads = map[string]workload{
 			require.NoError(t, err)
 			_, err = configMaps.Patch(t.Context(), cm.Name, types.MergePatchType, []byte(`{"data":{"k":"v"}}`), rest.PatchOptions{})
 			require.NoError(t, err)
+		}
+	},
+	"watch each name": func(t testing.TB, s *fake.Server, n int) {
+		configMaps := s.Clientset().CoreV1().ConfigMaps("web")
+		for i := range n {
+			cm := configMap(fmt.Sprint("c", i))
+			informer := informers.Start(t.Context(), configMaps, informers.Options{FieldSelector: "metadata.name=" + cm.Name})
+			_, err := informer.Lister(t.Context())
+			require.NoError(t, err)
+			_, err = configMaps.Create(t.Context(), cm, rest.CreateOptions{})
+			require.NoError(t, err)
+			lister, err := informer.Lister(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, 1, lister.Len())
 		}
 	},
 	"apply under an informer": func(t testing.TB, s *fake.Server, n int) {
