@@ -37,10 +37,10 @@ type Config struct {
 	// Username and Password are for basic authentication.
 	Username, Password string
 	// ExecProvider is a credential plugin. As in kubectl, it is not run if
-	// there is a token, a password or a client certificate.
+	// there is a token, a username or a client certificate.
 	ExecProvider *ExecConfig
 	// AuthProvider is a kubeconfig's auth-provider. It is not used if there is
-	// a token or a password.
+	// a token or a username.
 	AuthProvider *AuthProviderConfig
 	// AuthConfigPersister, if set, saves the tokens that AuthProvider refreshes.
 	// The one from a kubeconfig file writes them there, as kubectl does.

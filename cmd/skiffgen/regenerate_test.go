@@ -129,6 +129,14 @@ func TestAPinDecidesAboutAFieldThatATypeOfKubernetesLacks(t *testing.T) {
 	requireTypes(t, out, later, map[string]string{"A.spec.compute": "Limits", "A.spec.compute.gpus": "string"}, "-name", "A.spec.compute=Limits")
 }
 
+func TestAnUnchangedSchemaChangesNoType(t *testing.T) {
+	for _, input := range []string{"testdata/crds", "../../hack/apis/schemas"} {
+		args := []string{"-no-client", "-out", t.TempDir(), input}
+		mustRun(t, "", args...)
+		require.NotContains(t, mustRun(t, "", args...), "changes its type")
+	}
+}
+
 func TestANewGroupMovesNoPackage(t *testing.T) {
 	out, first := t.TempDir(), crd("A", "")
 	mustRun(t, first, "-out", out, "-")

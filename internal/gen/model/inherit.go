@@ -92,12 +92,13 @@ func (r *resolver) resolveFields(t *Type, was *earlier.Type, path string) {
 
 // noteNewType reports a change that the user has not asked for, and that code may have to follow.
 func (r *resolver) noteNewType(f *Field, was *earlier.Field, path string) {
-	if was.Type == nil || r.CoreTypes || r.pins[f] != nil || r.earlierPins[was] != nil || r.abovePin[f.Type.Base()] {
+	t := f.Type.Base()
+	if was.Type == nil || r.CoreTypes || r.pins[f] != nil || r.earlierPins[was] != nil || r.abovePin[t] || t.chosen {
 		return
 	}
 	// upstreamFor explains why a struct is no longer a type of Kubernetes.
-	explained := upstream.Named(was.Type.Name) != nil && f.Type.Base().Form == Struct
-	if was.Type.Name != f.Type.Base().Name && !explained || was.Collection != (f.Type.withoutPointer().Elem != nil) {
+	explained := upstream.Named(was.Type.Name) != nil && t.Form == Struct
+	if was.Type.Name != t.Name && !explained || was.Collection != (f.Type.withoutPointer().Elem != nil) {
 		r.Note(path + " changes its type, as the earlier one cannot hold what its schema now allows")
 	}
 }
