@@ -144,6 +144,12 @@ func (p *pass) refuseAnothers(m mark) error {
 		m.Owner.Kind, m.Owner.Name, m.Owner.UID, p.owner.UID, markAnnotation)
 }
 
+// isPlainlyOurs spares checkClaim the parsing of the usual child's mark.
+func (d *declaration) isPlainlyOurs(obj metav1.Object) bool {
+	ref := metav1.GetControllerOfNoCopy(obj)
+	return ref != nil && d.pass.isOwner(*ref) && obj.GetAnnotations()[markAnnotation] == d.wanted.GetAnnotations()[markAnnotation]
+}
+
 // hasLostMark reports whether an object is a child without an owner reference, whose
 // annotations somebody has replaced. Its label and Apply entry still show the controller.
 // An owner that lacks the finalizer cannot have made a child that needs one.

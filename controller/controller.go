@@ -72,6 +72,7 @@ type Controller struct {
 	joins     atomic.Uint64 // counts the optional resources and namespaces that have become available
 	history   history
 	echoes    echoes
+	first     firstViews
 	deletions deletions
 
 	mu       sync.Mutex // guards the rest, which does not change while running
@@ -184,6 +185,7 @@ func (c *Controller) run(ctx context.Context) error {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer stop(nil)
+	defer c.first.begin()()
 	for _, s := range c.sources {
 		defer s.cache.Hold()()
 		defer s.cache.AfterStop(stop)()

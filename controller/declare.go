@@ -174,7 +174,7 @@ func (d *declaration) register() error {
 func (d *declaration) converge(ctx context.Context, live codec.Object) (codec.Object, error) {
 	p, absent := d.pass, noVersion
 	for attempt := 1; ; attempt++ {
-		if live != nil && !d.hasLostMark(live) && !d.hasLostEntry(live) {
+		if live != nil && !d.isPlainlyOurs(live) && !d.hasLostMark(live) && !d.hasLostEntry(live) {
 			if err := p.checkClaim(live); err != nil {
 				p.controller.tracker.track(p, d.into.source.informer, targetKey{object: d.key}, nil) // to hear when it has gone
 				return nil, err

@@ -45,6 +45,7 @@ func (c *Controller) follow(ctx context.Context, s *source) <-chan struct{} {
 			defer s.mu.Unlock()
 			c.guard(s, change.Key, func() { c.route(s, change, wake) })
 		case s.role == reconciled: // each is reconciled after the other informers' initial lists
+			c.first.hold(s.cache.Store, change.Key)
 			c.queue.AddBackground(change.Key)
 		}
 	}}).Done()

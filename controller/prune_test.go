@@ -141,3 +141,26 @@ func TestAnInformerThatArrivesDuringAPassIsNotPruned(t *testing.T) {
 		assert.Len(s, s.mapPaths(), 1)
 	})
 }
+
+func TestPruneFindsChildrenWhoseLabelIsGone(t *testing.T) {
+	inScene(t, func(s *scene) {
+		s.want("1", "a", "b", "c", "other/d", "other/e")
+		maps := s.maps(informers.Options{})
+		c := appController(s.Context(), s.cs, "test", func(ctx context.Context, a *app) error {
+			if a.Spec.Value == "paused" {
+				return nil
+			}
+			return declareMaps(ctx, maps, a)
+		})
+		c.Owns(maps)
+		s.run(c)
+		s.want("paused")
+		for _, path := range []string{"default/a", "default/c", "other/d"} {
+			s.editMap(path, func(cm *corev1.ConfigMap) { cm.Labels = nil })
+		}
+		s.want("1", "c")
+		assert.Equal(s, []string{"default/c"}, s.mapPaths())
+		s.want("1")
+		assert.Empty(s, s.mapPaths())
+	})
+}

@@ -74,6 +74,7 @@ func (c *Controller) handleNext(live, work context.Context) bool {
 	}
 	report := Report{Controller: c.opts.Name, Waited: waited, CacheWait: time.Since(start) + c.holds.unpark(key)}
 	call := c.prepareCall(p, entry, err)
+	c.first.release(key)
 	if call == nil {
 		c.queue.Forget(key)
 		c.tracker.keepOnly(key, 0)

@@ -45,80 +45,104 @@ func (v value) field(name []byte) value {
 }
 
 // parser reuses its memory, so its values are good until it is released.
+//
+// Its JSON comes from an encoder or a server, so it does not validate it, which was half
+// the cost of a check. It is safe on any text, where its answer may mean nothing.
 type parser struct {
-	decoder  jsontext.Decoder
-	source   bytes.Buffer
-	text     []byte
+	rest     []byte
 	open     []value // the parts of the values that are being read
 	finished []value
 }
+
+// maxDepth is as deep as a server nests.
+const maxDepth = 10_000
 
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 func (p *parser) release() {
 	clear(p.finished)
 	clear(p.open[:cap(p.open)])
-	p.parse(nil)
-	p.finished = p.finished[:0]
+	p.rest, p.finished = nil, p.finished[:0]
 	parsers.Put(p)
 }
 
-// parse returns the zero value for text that is not JSON.
-func (p *parser) parse(text []byte) value {
-	p.text, p.source, p.open = text, *bytes.NewBuffer(text), p.open[:0]
-	p.decoder.Reset(&p.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	v, err := p.value()
-	if err != nil {
+// parse returns the zero value for text that is cut short.
+func (p *parser) parse(text []byte) (v value) {
+	p.rest, p.open = text, p.open[:0]
+	if !p.read(&v, 0) {
 		return value{}
 	}
 	return v
 }
 
-func (p *parser) value() (v value, err error) {
-	v.kind = p.decoder.PeekKind()
-	if v.kind != '{' && v.kind != '[' {
-		v.text, err = p.scalar()
-		return v, err
+// peek moves to the next token and returns its first byte, or 0 at the end.
+func (p *parser) peek() byte {
+	for ; len(p.rest) > 0; p.rest = p.rest[1:] {
+		if c := p.rest[0]; c > ' ' && c != ',' && c != ':' {
+			return c
+		}
 	}
+	return 0
+}
+
+func (p *parser) read(v *value, depth int) (ok bool) {
+	v.kind = jsontext.Kind(p.peek())
+	switch v.kind {
+	case '{', '[':
+		return depth < maxDepth && p.readParts(v, depth+1)
+	case '"':
+		v.text, ok = p.readString()
+		return ok
+	case 't', 'f', 'n':
+	default:
+		v.kind = '0'
+	}
+	end := bytes.IndexAny(p.rest, ",]} \t\r\n")
+	if end < 0 {
+		end = len(p.rest)
+	}
+	v.text, p.rest = p.rest[:end], p.rest[end:]
+	return end > 0
+}
+
+func (p *parser) readParts(v *value, depth int) bool {
 	first := len(p.open)
-	_, err = p.decoder.ReadToken()
-	for err == nil && p.decoder.PeekKind() != '}' && p.decoder.PeekKind() != ']' {
-		var (
-			name []byte
-			part value
-		)
+	p.rest = p.rest[1:]
+	for next := p.peek(); next != '}' && next != ']'; next = p.peek() {
+		part, ok := value{}, true
 		if v.kind == '{' {
-			name, err = p.scalar()
+			part.name, ok = p.readString()
 		}
-		if err == nil {
-			part, err = p.value()
-			part.name = name
-			p.open = append(p.open, part)
+		if !ok || !p.read(&part, depth) {
+			return false
 		}
+		p.open = append(p.open, part)
 	}
-	if err == nil {
-		_, err = p.decoder.ReadToken()
-	}
+	p.rest = p.rest[1:]
 
 	start := len(p.finished)
 	p.finished, p.open = append(p.finished, p.open[first:]...), p.open[:first]
 	v.parts = p.finished[start:]
-	if v.kind == '{' {
+	if v.kind == '{' && len(v.parts) > 1 {
 		slices.SortFunc(v.parts, func(a, b value) int { return bytes.Compare(a.name, b.name) })
 	}
-	return v, err
+	return true
 }
 
-func (p *parser) scalar() ([]byte, error) {
-	raw, err := p.decoder.ReadValue()
-	end := int(p.decoder.InputOffset())
-	switch {
-	case err != nil:
-		return nil, err
-	case raw.Kind() != '"':
-		return p.text[end-len(raw) : end], nil
-	case bytes.IndexByte(raw, '\\') >= 0:
-		return jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
+func (p *parser) readString() (text []byte, ok bool) {
+	rest, escaped := p.rest, false
+	for i := 1; i < len(rest); i++ {
+		switch rest[i] {
+		case '\\':
+			i, escaped = i+1, true
+		case '"':
+			p.rest = rest[i+1:]
+			if !escaped {
+				return rest[1:i], true
+			}
+			text, err := jsontext.AppendUnquote(make([]byte, 0, i), rest[:i+1])
+			return text, err == nil
+		}
 	}
-	return p.text[end-len(raw)+1 : end-1], nil
+	return nil, false
 }

@@ -93,6 +93,9 @@ func (l *Life) waitSteady(ctx context.Context, routes int) {
 		l.mu.Unlock()
 		now := l.reconciles.Load()
 		if done == routes && now == last {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.done = map[string]bool{} // it is no part of the operator's heap
 			return
 		}
 		last = now

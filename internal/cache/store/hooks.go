@@ -1,6 +1,10 @@
 package store
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // Track calls replaced with each present entry, and from then on in the same instant as
 // one takes the place of another. Either may be nil. It costs no decode, unlike an [Index].
@@ -18,6 +22,20 @@ func (s *Store) tellTrackers(old, e *Entry) {
 	for _, replaced := range s.trackers {
 		replaced(old, e)
 	}
+}
+
+// A Pin keeps a decoded object from the collector, so that its next reader need not decode it.
+type Pin *view
+
+// Pin returns nil unless the object came as JSON, and is still decoded.
+func (s *Store) Pin(key types.NamespacedName) Pin {
+	e, _ := s.Get(key.Namespace, key.Name)
+	if e == nil || e.protobuf {
+		return nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.recent.Value()
 }
 
 // readCount counts the reads of listers, but only while somebody watches: readers
