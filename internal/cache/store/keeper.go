@@ -17,9 +17,10 @@ const (
 	sweepPeriod = 30 * time.Second
 	maxIdle     = 5 // sweeps
 
-	// The table of parts has room for a few of each object's. Reads in passing
-	// find little but the parts of the objects just before them.
+	// The table of parts has room for a few of each object's, and fewer of a small
+	// one's. Reads in passing find little but the parts of the objects just before them.
 	partsPerObject     = 8
+	packedBytesPerPart = 256
 	minParts, maxParts = 1 << 10, 1 << 15
 )
 
@@ -31,6 +32,7 @@ type keeper struct {
 	none     any          // a nil object, since an atomic.Value cannot be emptied
 	held     atomic.Int64 // the memory of the kept views
 	objects  atomic.Int64 // in the store
+	packed   atomic.Int64 // the size of their packed forms
 
 	mu       sync.Mutex // guards the next three, view.slot, Entry.retired, and writes to Entry.kept and Entry.object
 	ring     []*Entry   // those whose views are kept
@@ -159,7 +161,8 @@ func (k *keeper) borrowTable(passing bool) *share.Table {
 	}
 	table.Limit = minParts
 	if !passing {
-		table.Limit = int(max(minParts, min(partsPerObject*k.objects.Load(), k.limit>>10, maxParts)))
+		parts := min(partsPerObject*k.objects.Load(), k.packed.Load()/packedBytesPerPart, k.limit>>10)
+		table.Limit = int(max(minParts, min(parts, maxParts)))
 	}
 	return table
 }

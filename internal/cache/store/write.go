@@ -200,6 +200,7 @@ func (s *Store) release(e *Entry) {
 func (s *Store) count(e *Entry, sign int) {
 	s.objects += sign
 	s.keeper.objects.Store(int64(s.objects))
+	s.keeper.packed.Add(int64(sign * len(e.packed)))
 	s.entryBytes += int64(sign) * e.size()
 	d := e.dictionary
 	if d == nil {
