@@ -25,8 +25,9 @@ type Updater[T Object] Endpoint
 // resourceVersion that is no longer the latest, the error satisfies
 // apierrors.IsConflict.
 //
-// Stored fields that T lacks are kept, provided that obj has a resourceVersion.
-// If it is unclear which list item one belongs to, the error names it and
+// What the caller did not change stays as it is stored, with its spelling and with
+// the fields that T lacks, provided that obj has a resourceVersion.
+// If it is unclear which list item such a field belongs to, the error names it and
 // nothing is written.
 func (c Updater[T]) Update(ctx context.Context, obj T, opts rest.UpdateOptions) (T, error) {
 	return as[T](c.e.Update(ctx, verbs.NameOf(obj), obj, opts))

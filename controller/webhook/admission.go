@@ -98,7 +98,7 @@ func decode[T typed.Object](data []byte, r typed.Resource, name string) (T, erro
 		return obj, apierrors.NewBadRequest("the review has no " + name)
 	}
 	// A hook may hand the object on to an Update, which must keep the fields that T lacks.
-	if err := codec.TypeOf(reflect.TypeFor[T]()).Read(codec.Wire{Data: data}, obj); err != nil {
+	if err := codec.TypeOf(reflect.TypeFor[T]()).Read(codec.Wire{Data: data, Unstored: true}, obj); err != nil {
 		return obj, apierrors.NewBadRequest(fmt.Sprintf("the %s cannot be read as a %s: %v", name, r.Kind, err))
 	}
 	return obj, checkKind(obj.GetObjectKind().GroupVersionKind(), r)

@@ -80,7 +80,7 @@ func (f *feed) transform(event *listwatch.Event) (err error) {
 	identity := event.Identity
 	event.Meta, event.Decoded = codec.MetaOf(obj), nil // only what survives encoding is cached
 	event.Identity = identity
-	event.Object, err = f.endpoint.Type.ToWire(obj, event.Object.Protobuf)
+	event.Object, err = f.endpoint.ToWire(obj, event.Object.Protobuf)
 	return err
 }
 

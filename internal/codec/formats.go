@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"errors"
 	"math"
 	"regexp"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -79,21 +77,4 @@ func parseDuration(text string) (time.Duration, error) {
 		sum, rest = sum+time.Duration(count)*durationUnits[i].length, rest[len(term[0]):]
 	}
 	return sum, nil
-}
-
-// noticeRounding reports a number whose last digits a float64 may drop as if it were
-// an unknown member, so that an update keeps the stored value.
-func noticeRounding(dec *jsontext.Decoder, into *float64) error {
-	if dec.PeekKind() != '0' {
-		return errors.ErrUnsupported // decode it as usual
-	}
-	data, err := dec.ReadValue()
-	if err != nil {
-		return err
-	}
-	*into, err = strconv.ParseFloat(string(data), 64)
-	if err != nil || -1<<53 < *into && *into < 1<<53 {
-		return err
-	}
-	return errDropped
 }

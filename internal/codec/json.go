@@ -4,8 +4,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"reflect"
-	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,85 +48,47 @@ func UnmarshalJSON(data []byte, v any) error {
 // json is the faster, and serves every type that fits it. The others go through the
 // libraries that Kubernetes uses, so that any struct has the same values here.
 type jsonForm struct {
-	fit             jsontags.Fit
-	lenient, strict json.Options
+	fit     jsontags.Fit
+	lenient json.Options
 	// tolerant is lenient with storedFormats, for a second try. A built-in kind needs none.
 	tolerant json.Options
-	// opaque holds the types within whose methods may drop members unseen.
-	opaque map[reflect.Type]bool
-	// lastUnknown is the path of a member that the last object had and the type
-	// lacks, or nil. Where a type is slim or old, the next object tends to have it too.
-	lastUnknown atomic.Pointer[[]string]
+	// opaque is set if a method within the type may drop members unseen.
+	opaque bool
+	// These serve a reader.
+	shape  func() *shape
+	sparse bool
 }
 
 func jsonFormOf(t reflect.Type) *jsonForm {
-	f := &jsonForm{fit: jsontags.FitOf(t), opaque: map[reflect.Type]bool{}}
-	var holdsAny, holdsFloat bool
+	f := &jsonForm{fit: jsontags.FitOf(t), sparse: jsontags.Sparse(t), shape: sync.OnceValue(func() *shape { return shapeOfKind(t) })}
+	holdsAny := false
 	jsontags.Walk(t, func(t reflect.Type) bool {
 		holdsAny = holdsAny || t == reflect.TypeFor[any]()
-		holdsFloat = holdsFloat || t == reflect.TypeFor[float64]()
-		// A method that is given the decoder is also given its options.
-		if !jsontags.Has[json.Unmarshaler](t) || f.fit != jsontags.Irregular && jsontags.Has[json.UnmarshalerFrom](t) {
+		if !jsontags.Has[json.Unmarshaler](t) {
 			return true
 		}
-		if !keepsEverything(t) {
-			f.opaque[t] = true
-		}
-		return false
+		f.opaque = f.opaque || !keepsEverything(t)
+		return jsontags.Has[json.UnmarshalerFrom](t) // a method that is given the decoder is also given its options
 	})
 
-	dialect := kubernetesJSON
+	f.lenient = kubernetesJSON
 	if f.fit == jsontags.Sloppy {
-		dialect = overlookingTags
+		f.lenient = overlookingTags
 	}
-	// A hook slows every value down, so a type gets only those that it needs.
-	var hooks []*json.Unmarshalers
-	withHooks := func(options json.Options) json.Options {
-		if len(hooks) == 0 {
-			return options
-		}
-		return json.JoinOptions(options, json.WithUnmarshalers(json.JoinUnmarshalers(hooks...)))
+	var hook *json.Unmarshalers
+	if holdsAny { // a hook slows every value down
+		hook = json.UnmarshalFromFunc(decodeAny)
+		f.lenient = json.JoinOptions(f.lenient, json.WithUnmarshalers(hook))
 	}
-	if holdsAny {
-		hooks = append(hooks, json.UnmarshalFromFunc(decodeAny))
-	}
-	f.lenient = withHooks(dialect)
 	if !builtIn(t) {
-		f.tolerant = json.JoinOptions(dialect, json.WithUnmarshalers(json.JoinUnmarshalers(append(hooks, storedFormats)...)))
+		f.tolerant = json.JoinOptions(f.lenient, json.WithUnmarshalers(json.JoinUnmarshalers(hook, storedFormats)))
 	}
-	if holdsFloat {
-		hooks = append(hooks, json.UnmarshalFromFunc(noticeRounding))
-	}
-	if len(f.opaque) > 0 {
-		hooks = append(hooks, json.UnmarshalFromFunc(f.decodeOpaque))
-	}
-	f.strict = withHooks(json.JoinOptions(dialect, json.RejectUnknownMembers(true)))
 	return f
 }
 
 func decodeAny(dec *jsontext.Decoder, into *any) (err error) {
 	*into, err = readUntyped(dec)
 	return err
-}
-
-var errDropped = errors.New("the type would not write the whole value back")
-
-// decodeOpaque lets a value decode itself, and then finds out what it dropped.
-func (f *jsonForm) decodeOpaque(dec *jsontext.Decoder, into json.Unmarshaler) error {
-	if kind := dec.PeekKind(); kind != '{' && kind != '[' || !f.opaque[reflect.TypeOf(into).Elem()] {
-		return errors.ErrUnsupported // decode it as usual
-	}
-	data, err := dec.ReadValue()
-	if err != nil {
-		return err
-	}
-	if err := into.UnmarshalJSON(data); err != nil {
-		return err
-	}
-	if dropsMembers(data, into) {
-		return errDropped
-	}
-	return nil
 }
 
 func (f *jsonForm) decode(data []byte, into any) error {
@@ -144,34 +105,26 @@ func (f *jsonForm) decode(data []byte, into any) error {
 	return withoutValue(err)
 }
 
-// decodeNoticing is decode that also reports whether data has a member that
-// the type lacks, or a value that it would not write back. Finding one costs a
-// second parse, unless the last object had the same one.
-func (f *jsonForm) decodeNoticing(data []byte, into any) (lacking bool, _ error) {
-	if _, ok := into.(*unstructured.Unstructured); ok {
-		return false, f.decode(data, into)
-	}
-	if f.fit == jsontags.Irregular {
+// decodeObject fills the zero struct that into points to, and returns which of
+// the sought losses it has.
+func (f *jsonForm) decodeObject(data []byte, into any, sought Loss) (found Loss, _ error) {
+	switch _, untyped := into.(*unstructured.Unstructured); {
+	case untyped, f.fit == jsontags.Irregular && sought == 0:
+		return 0, f.decode(data, into)
+	case f.fit == jsontags.Irregular:
 		unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
-		return err == nil && (len(unknown) > 0 || len(f.opaque) > 0 && dropsMembers(data, into)), err
-	}
-	if path := f.lastUnknown.Load(); path != nil {
-		if _, end := Locate(data, *path...); end > 0 {
-			err := f.decode(data, into)
-			return err == nil, err
+		if err == nil && (len(unknown) > 0 || f.opaque && dropsMembers(data, into)) {
+			found = Lacks
 		}
-		f.lastUnknown.Store(nil)
+		return found, err
 	}
-	err := json.Unmarshal(data, into, f.strict)
+	found, err := f.read(data, into, sought)
 	if err == nil {
-		return false, nil
+		return found, nil
 	}
-	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
-		f.lastUnknown.Store(new(slices.Collect(semantic.JSONPointer.Tokens())))
-	}
+	// If this succeeds, the type has no exact form for some value, such as the duration 1d.
 	reflect.ValueOf(into).Elem().SetZero()
-	err = f.decode(data, into)
-	return err == nil, err
+	return sought & Lacks, f.decode(data, into)
 }
 
 // withoutValue keeps the offending value, which may be a secret, out of an

@@ -35,7 +35,7 @@ func TestAnyStructHasTheValuesThatKubernetesGivesIt(t *testing.T) {
 			want, plain, noticing := reflect.New(goType).Interface(), reflect.New(goType).Interface(), reflect.New(goType).Interface()
 			wantErr := kjson.UnmarshalCaseSensitivePreserveInts(data, want)
 			form := TypeOf(reflect.TypeOf(want)).json()
-			_, noticingErr := form.decodeNoticing(data, noticing)
+			_, noticingErr := form.decodeObject(data, noticing, Lacks|Respells)
 			if wantErr != nil { // only the second try, for formats that servers store, may accept more
 				require.True(t, form.fit == jsontags.Irregular || jsonv2.Unmarshal(data, plain, form.lenient) != nil, "%s into %s: %v", data, goType, wantErr)
 				continue
@@ -109,6 +109,8 @@ type quoted struct {
 	When schedule `json:"when"`
 }
 
+func lacks(t *Type, id Identity) bool { return t.MayLose(id)&Lacks != 0 }
+
 func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
 	for i, c := range []struct {
 		obj  Object
@@ -131,16 +133,16 @@ func TestUnknownFieldsAreNoticedAtAnyDepth(t *testing.T) {
 	} {
 		id, goType := Identity{Name: fmt.Sprint("noticed-", i)}, TypeOf(reflect.TypeOf(c.obj))
 		require.NoError(t, goType.Check(Wire{Data: fmt.Appendf(nil, `{"metadata":{"name":%q},"spec":%s}`, id.Name, c.spec)}))
-		assert.Equal(t, c.want, goType.MayLackFields(id), c.spec)
+		assert.Equal(t, c.want, lacks(goType, id), c.spec)
 	}
 
 	spec := pb.AppendField(nil, 2, pb.AppendField(nil, 2, pb.AppendField(nil, 900, "newer")))
 	for name, read := range map[string]func(Wire) error{"checked": podType.Check, "read": func(w Wire) error { return podType.Read(w, &corev1.Pod{}) }} {
 		metadata := must((&metav1.ObjectMeta{Namespace: "web", Name: name, UID: "of-pod"}).Marshal())
 		require.NoError(t, read(Wire{Data: append(pb.AppendField(nil, 1, metadata), spec...), Protobuf: true}))
-		assert.True(t, podType.MayLackFields(Identity{Namespace: "web", Name: name}), name)
-		assert.True(t, podType.MayLackFields(Identity{UID: "of-pod"}), name)
-		assert.False(t, podType.MayLackFields(Identity{Namespace: "web", Name: name, UID: "another"}), name)
+		assert.True(t, lacks(podType, Identity{Namespace: "web", Name: name}), name)
+		assert.True(t, lacks(podType, Identity{UID: "of-pod"}), name)
+		assert.False(t, lacks(podType, Identity{Namespace: "web", Name: name, UID: "another"}), name)
 	}
 }
 
@@ -150,14 +152,13 @@ func TestASlimTypeMissesNoObjectAndBlamesNoOther(t *testing.T) {
 		for i := range count {
 			id := Identity{Name: fmt.Sprint(prefix, i)}
 			require.NoError(t, slim.Check(Wire{Data: fmt.Appendf(nil, `{"metadata":{"name":%q,"uid":%[1]q},"spec":%s}`, id.Name, spec)}))
-			if slim.MayLackFields(id) {
+			if lacks(slim, id) {
 				noted++
 			}
 		}
 		return noted
 	}
 	require.Equal(t, 10_000, read("full-", `[{},{"newer":1}]`, 10_000))
-	require.Equal(t, &[]string{"spec", "1", "newer"}, slim.json().lastUnknown.Load(), "the next object would be parsed twice")
 	require.Equal(t, 2, read("other-", `[{"other":1}]`, 2))
 	require.Zero(t, read("empty-", `[{},{}]`, 10_000))
 }
@@ -174,17 +175,17 @@ func TestBrokenJSONIsAnErrorAfterAnUnknownFieldToo(t *testing.T) {
 }
 
 func TestNoObjectIsForgottenWhenMemoryIsFull(t *testing.T) {
-	var set lacking
+	var set objectSet
 	const count = 100_000
 	for i := range count {
-		set.add("web", fmt.Sprint("name-", i), fmt.Sprint("uid-", i))
+		set.add(Identity{Namespace: "web", Name: fmt.Sprint("name-", i), UID: apitypes.UID(fmt.Sprint("uid-", i))}, everyVersion)
 	}
 	var forgotten, blamed int
 	for i := range count {
-		if !set.has(Identity{Namespace: "web", Name: fmt.Sprint("name-", i)}) || !set.has(Identity{UID: apitypes.UID(fmt.Sprint("uid-", i))}) {
+		if !set.has(Identity{Namespace: "web", Name: fmt.Sprint("name-", i)}, 1) || !set.has(Identity{UID: apitypes.UID(fmt.Sprint("uid-", i))}, 1) {
 			forgotten++
 		}
-		if set.has(Identity{Name: fmt.Sprint("other-", i)}) {
+		if set.has(Identity{Name: fmt.Sprint("other-", i)}, 1) {
 			blamed++
 		}
 	}

@@ -31,6 +31,19 @@ func Members(v Raw) map[string]Raw {
 	return all
 }
 
+// Names yields the names in the object v. It reads no further than it has to.
+func Names(v Raw) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		isName := true
+		for start, end := range parts(v) {
+			if isName && !yield(string(unquote(v[start:end]))) {
+				return
+			}
+			isName = !isName
+		}
+	}
+}
+
 // Items returns nil unless v is a list.
 func Items(v Raw) (all []Raw) {
 	if v.Kind() == '[' {

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"sync"
@@ -92,12 +93,25 @@ func readText(dec *jsontext.Decoder) ([]byte, error) {
 
 // unquote returns the text of a valid JSON string, in place if it can.
 func unquote(quoted []byte) []byte {
-	for _, c := range quoted {
-		if c == '\\' || c >= 0x80 {
-			// The only possible error is invalid UTF-8, which is replaced, as upstream does.
-			text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-			return text
-		}
+	if isPlain(quoted) {
+		return quoted[1 : len(quoted)-1]
 	}
-	return quoted[1 : len(quoted)-1]
+	// The only possible error is invalid UTF-8, which is replaced, as upstream does.
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
+	return text
+}
+
+// isPlain reports whether data is ASCII with no backslash and no DEL. It looks
+// at eight bytes at a time, as every name and string passes through it.
+func isPlain(data []byte) bool {
+	const ones = 0x0101010101010101
+	var marks uint64 // the top bit of a byte is set by one that is not plain
+	for ; len(data) >= 8; data = data[8:] {
+		word := binary.LittleEndian.Uint64(data)
+		marks |= word | (word + ones) | (word ^ '\\'*ones - ones)
+	}
+	for _, c := range data {
+		marks |= uint64(c | (c + 1) | (c ^ '\\' - 1))
+	}
+	return marks&(0x80*ones) == 0
 }

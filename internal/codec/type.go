@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeskiff/skiff/internal/codec/jsontags"
 	"github.com/kubeskiff/skiff/internal/codec/pb"
 	"github.com/kubeskiff/skiff/internal/codec/share"
 )
@@ -30,7 +31,8 @@ type Type struct {
 	message func() *pb.Message
 	json    func() *jsonForm
 	err     func() error
-	lacking lacking
+	losses  losses
+	spares  sync.Pool // of zero objects, for WithKind
 }
 
 var types sync.Map // of reflect.Type to *Type
@@ -58,7 +60,7 @@ func TypeOf(pointer reflect.Type) *Type {
 // whose TypeMeta has the tag skiff:"protobuf". Other projects' tags often
 // describe gRPC messages, or nothing.
 func protobufForm(t reflect.Type) *pb.Message {
-	if !builtIn(t) && t != metadataType && !declaresProtobuf(t) {
+	if !builtIn(t) && t != metadataType && !jsontags.Declares(t, "protobuf") {
 		return nil
 	}
 	message, err := pb.Describe(t)
@@ -66,14 +68,6 @@ func protobufForm(t reflect.Type) *pb.Message {
 		return nil
 	}
 	return message
-}
-
-func declaresProtobuf(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct {
-		return false
-	}
-	typeMeta, _ := t.FieldByName("TypeMeta")
-	return len(typeMeta.Index) == 1 && typeMeta.Tag.Get("skiff") == "protobuf"
 }
 
 var metadataType = reflect.TypeFor[metav1.PartialObjectMetadata]()
@@ -95,6 +89,9 @@ func (t *Type) Err() error { return t.err() }
 // Protobuf reports whether the type has a protobuf form.
 func (t *Type) Protobuf() bool { return t.message() != nil }
 
+// Sparse reports whether the type is written by the rule of jsontags.Sparse.
+func (t *Type) Sparse() bool { return !t.BuiltIn() && t.json().sparse }
+
 // New returns a pointer to a zero value.
 func (t *Type) New() Object { return reflect.New(t.goType).Interface().(Object) }
 
@@ -105,42 +102,53 @@ var errNoProtobuf = errors.New("the server sent protobuf for a type that has no 
 // is never written back.
 func (t *Type) Decode(w Wire, into any) error {
 	if !w.Protobuf {
-		return t.json().decode(w.Data, into)
+		_, err := t.json().decodeObject(w.Data, into, 0)
+		return err
 	}
 	_, err := t.decodeProtobuf(w, into, nil)
 	return err
 }
 
-func (t *Type) decodeProtobuf(w Wire, into any, b *share.Builder) (lacks bool, _ error) {
+func (t *Type) decodeProtobuf(w Wire, into any, b *share.Builder) (loss Loss, _ error) {
 	if !t.Protobuf() {
-		return false, errNoProtobuf
+		return 0, errNoProtobuf
 	}
-	return t.message().DecodeWith(w.Data, into, pb.Options{Lasting: w.Lasting, Builder: b})
+	lacks, err := t.message().DecodeWith(w.Data, into, pb.Options{Lasting: w.Lasting, Builder: b})
+	if lacks {
+		loss = Lacks
+	}
+	return loss & t.sought(), err
 }
 
-// Read is Decode for an object that has just arrived. If it has fields that
-// the type lacks, MayLackFields says so from then on.
-func (t *Type) Read(w Wire, into Object) (err error) {
-	var lacks bool
+// sought returns the losses that matter for the type.
+func (t *Type) sought() Loss {
 	switch {
 	case t.MetadataOnly(): // leaving fields out is its purpose
-		return t.Decode(w, into)
-	case w.Protobuf:
-		lacks, err = t.decodeProtobuf(w, into, nil)
-	default:
-		lacks, err = t.json().decodeNoticing(w.Data, into)
+		return 0
+	case t.Protobuf(): // its server keeps Go values, and no spelling
+		return Lacks
 	}
-	if lacks && err == nil {
-		t.lacking.addObject(into)
+	return Lacks | Respells | RespellsStatus
+}
+
+// Read is Decode for an object that has just arrived. If the type would not
+// write it back as it is, MayLose says so from then on.
+func (t *Type) Read(w Wire, into Object) error {
+	if w.Protobuf {
+		return t.ReadShared(w, into, nil)
+	}
+	loss, err := t.json().decodeObject(w.Data, into, t.sought())
+	if err == nil {
+		t.losses.note(loss, into, w)
 	}
 	return err
 }
 
 // ReadShared is Read for a read-only object in protobuf, whose parts b shares.
 func (t *Type) ReadShared(w Wire, into Object, b *share.Builder) error {
-	lacks, err := t.decodeProtobuf(w, into, b)
-	if lacks && err == nil && !t.MetadataOnly() {
-		t.lacking.addObject(into)
+	loss, err := t.decodeProtobuf(w, into, b)
+	if err == nil {
+		t.losses.note(loss, into, w)
 	}
 	return err
 }
@@ -151,7 +159,7 @@ func (t *Type) Check(w Wire) error {
 	case w.Protobuf && t.Protobuf():
 		lacks, err := t.message().Check(w.Data)
 		if lacks && err == nil && !t.MetadataOnly() {
-			t.lacking.addProtobuf(w.Data)
+			t.losses.noteProtobuf(w.Data)
 		}
 		return err
 	case !w.Protobuf && t.Unstructured():
@@ -160,29 +168,21 @@ func (t *Type) Check(w Wire) error {
 	return t.Read(w, t.New())
 }
 
-// MayLackFields reports whether an object may have fields that the type has no
-// place for. It does not matter which client of this process read the object.
-func (t *Type) MayLackFields(id Identity) bool { return t.lacking.has(id) }
-
 // Encode returns a request body in the given media type, which states the kind
 // whether or not obj does. It does not change obj.
-func (t *Type) Encode(obj Object, kind schema.GroupVersionKind, media string) ([]byte, error) {
+func (t *Type) Encode(obj Object, kind schema.GroupVersionKind, media string) (data []byte, err error) {
 	if media == MediaProtobuf {
 		return t.encodeProtobuf(obj, kind)
 	}
-	data, err := MarshalJSON(t.WithKind(obj, kind))
+	t.WithKind(obj, kind, func(obj Object) { data, err = MarshalJSON(obj) })
 	if err != nil || media == MediaJSON {
 		return data, err
 	}
 	return yaml.JSONToYAML(JSONAsYAML(data))
 }
 
-// ToWire encodes an object that has its kind set, without any envelope.
-func (t *Type) ToWire(obj Object, protobuf bool) (w Wire, err error) {
-	if !protobuf {
-		w.Data, err = MarshalJSON(obj)
-		return w, err
-	}
+// ToProtobuf encodes an object without any envelope.
+func (t *Type) ToProtobuf(obj Object) (w Wire, err error) {
 	body, err := t.encodeProtobuf(obj, schema.GroupVersionKind{})
 	if err == nil {
 		w, _, err = openEnvelope(body)
@@ -190,25 +190,29 @@ func (t *Type) ToWire(obj Object, protobuf bool) (w Wire, err error) {
 	return w, err
 }
 
-// WithKind returns obj, or a shallow copy of it that has the given kind. An
-// unstructured object keeps a kind of its own, so that a server can refuse one
+// WithKind lends use the object, or a shallow copy of it that has the given kind.
+// An unstructured object keeps a kind of its own, so that a server can refuse one
 // that was sent to the wrong resource.
-func (t *Type) WithKind(obj Object, kind schema.GroupVersionKind) Object {
+func (t *Type) WithKind(obj Object, kind schema.GroupVersionKind, use func(Object)) {
 	stated := obj.GetObjectKind().GroupVersionKind()
-	if stated == kind || kind.Kind == "" {
-		return obj
+	u, untyped := obj.(*unstructured.Unstructured)
+	if stated == kind || kind.Kind == "" || untyped && stated.Kind != "" && stated.Version != "" {
+		use(obj)
+		return
 	}
-	clone := t.New()
-	if u, ok := obj.(*unstructured.Unstructured); ok {
-		if stated.Kind != "" && stated.Version != "" {
-			return obj
-		}
+	clone, ok := t.spares.Get().(Object)
+	if !ok {
+		clone = t.New()
+	}
+	if untyped {
 		clone.(*unstructured.Unstructured).Object = maps.Clone(u.Object)
 	} else {
 		reflect.ValueOf(clone).Elem().Set(reflect.ValueOf(obj).Elem())
 	}
 	clone.GetObjectKind().SetGroupVersionKind(kind)
-	return clone
+	use(clone)
+	reflect.ValueOf(clone).Elem().SetZero()
+	t.spares.Put(clone)
 }
 
 func (t *Type) encodeProtobuf(obj Object, kind schema.GroupVersionKind) ([]byte, error) {

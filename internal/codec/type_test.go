@@ -73,7 +73,7 @@ func TestJSONAgreesWithUpstreamForEveryKind(t *testing.T) {
 			original := randomObject(kind, seed)
 			data, want, got := must(json.Marshal(original)), zero(kind), zero(kind)
 			require.NoError(t, kjson.Unmarshal(data, want))
-			require.False(t, must(codec.json().decodeNoticing(data, got)), "%s lacks a field of its own", kindName(kind))
+			require.Zero(t, must(codec.json().decodeObject(data, got, Lacks|Respells|RespellsStatus)), "%s would not write back what it wrote", kindName(kind))
 
 			var wantFields, encodedFields map[string]any
 			var gotFields unstructured.Unstructured

@@ -42,6 +42,9 @@ type Wire struct {
 	Protobuf bool // otherwise JSON
 	// Lasting promises that Data never changes, so that long strings may point into it.
 	Lasting bool
+	// Unstored says that the server may hold something else under this
+	// resourceVersion, as after a dry run or during admission.
+	Unstored bool
 }
 
 // mediaType returns which of the three encodings a Content-Type header names.

@@ -16,10 +16,13 @@ const maxImplicitKey = 1024
 // not know every escape of JSON, and limits the length of a key. The result is
 // data itself if none of that applies.
 func JSONAsYAML(data []byte) []byte {
+	allAlike := readsAlike(data)
+	if allAlike && len(data) < maxImplicitKey {
+		return data
+	}
 	var (
-		allAlike = readsAlike(data)
-		out      []byte
-		copied   int // how much of data is in out
+		out    []byte
+		copied int // how much of data is in out
 	)
 	for start := 0; start < len(data); start++ {
 		if data[start] != '"' {
@@ -49,6 +52,9 @@ func JSONAsYAML(data []byte) []byte {
 
 // readsAlike reports whether data has no escape and no character that YAML may take differently.
 func readsAlike(data []byte) bool {
+	if isPlain(data) { // as nearly always
+		return true
+	}
 	var high byte
 	for _, c := range data {
 		high |= c | (c + 1) // DEL counts too

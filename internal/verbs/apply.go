@@ -26,7 +26,7 @@ var (
 func (e *Endpoint) Apply(ctx context.Context, obj codec.Object, opts rest.ApplyOptions) (codec.Object, error) {
 	e, name, err := e.placeOf(obj)
 	if err == nil {
-		_, err = e.ObjectPath(name) // a type that cannot work is not encoded
+		err = e.Type.Err() // a type that cannot work is not encoded
 	}
 	var body prune.Body
 	if err == nil {
@@ -49,25 +49,27 @@ func (e *Endpoint) ApplyEncoded(ctx context.Context, name string, body prune.Bod
 		return nil, e.Explain("apply", name, err)
 	}
 	applied, err := a.run(ctx)
-	if rejectsContent(err) && a.dropEmpties(ctx) {
+	if err != nil && len(a.body.Empties()) > 0 && rejectsContent(err) {
+		a.unsetEmpties()
 		applied, err = a.run(ctx)
 	}
 	return applied, a.advise(err)
 }
 
 // ApplyBody returns what Apply sends for obj. Equal arguments give equal bytes.
-func (e *Endpoint) ApplyBody(obj codec.Object, opts rest.ApplyOptions) (prune.Body, error) {
+func (e *Endpoint) ApplyBody(obj codec.Object, opts rest.ApplyOptions) (body prune.Body, err error) {
 	switch {
 	case opts.FieldManager == "":
 		return prune.Body{}, errNoManager
 	case len(obj.GetManagedFields()) > 0, obj.GetUID() != "" && !obj.GetCreationTimestamp().Time.IsZero(): // a cache may drop the first
 		return prune.Body{}, errWasRead
 	}
-	obj = e.Type.WithKind(obj, e.Kind)
-	body, err := prune.Of(obj, prune.RuleFor(e.Type, e.Kind.Group), opts.Zero, opts.Only)
-	if err == nil {
-		body.JSON = prune.ResolveAliases(body.JSON, obj.GetObjectKind().GroupVersionKind().GroupKind())
-	}
+	e.Type.WithKind(obj, e.Kind, func(obj codec.Object) {
+		body, err = prune.Of(obj, prune.RuleFor(e.Type, e.Kind.Group), opts.Zero, opts.Only)
+		if err == nil {
+			body.JSON = prune.ResolveAliases(body.JSON, obj.GetObjectKind().GroupVersionKind().GroupKind())
+		}
+	})
 	return body, err
 }
 
@@ -100,27 +102,21 @@ func (a *apply) run(ctx context.Context) (codec.Object, error) {
 	return nil, err
 }
 
-// rejectsContent reports whether validation or admission may have refused a body.
-func rejectsContent(err error) bool { return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) }
+// rejectsContent reports whether validation, admission or another manager may have stopped a body.
+func rejectsContent(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || len(conflictsIn(err)) > 0
+}
 
-// dropEmpties takes the empty lists and maps out of a body that was
-// refused, and reports whether to try again. Some fields may be absent but not
-// empty, such as the policies of a HorizontalPodAutoscaler, and a create works.
-func (a *apply) dropEmpties(ctx context.Context) bool {
-	if len(a.body.Empties()) == 0 {
-		return false
-	}
-	if a.opts.Force { // without force, there would have been a conflict if they cleared another's value
-		if _, err := a.rehearse(ctx, a.body.JSON, a.opts.FieldManager, false); !rejectsContent(err) {
-			return false
-		}
-	}
+// unsetEmpties puts nulls in place of the empty lists and maps, which a create
+// would leave out. Some fields may be absent but not empty, such as the policies of
+// a HorizontalPodAutoscaler. A null gets such a field its default, and unlike no
+// value it does not leave another manager's in silence.
+func (a *apply) unsetEmpties() {
 	body := treeOf(a.body.JSON)
 	for _, steps := range a.body.Empties() {
-		replace(body, steps, nil, false)
+		replace(body, steps, nil, true)
 	}
 	a.body.JSON, _ = codec.MarshalJSON(body) // it came from JSON
-	return true
 }
 
 // send makes one request, whose reply has the Go type of e.

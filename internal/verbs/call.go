@@ -31,6 +31,7 @@ func (e *Endpoint) call(ctx context.Context, r rest.Request, use func(w codec.Wi
 	w, kind, err := e.readReply(buffer, resp)
 	switch {
 	case err == nil:
+		w.Unstored = r.Query.Has("dryRun")
 		return use(w, kind)
 	case r.Method != http.MethodGet:
 		return fmt.Errorf("%w: %w", rest.ErrOutcomeUnknown, err)
@@ -108,8 +109,17 @@ func (e *Endpoint) decoded(obj codec.Object, err error) (codec.Object, error) {
 }
 
 // Check fails exactly when Decode would. Like Decode, it notes an object that
-// has unknown fields, so that an update keeps them.
+// the type would not write back, so that an update keeps it whole.
 func (e *Endpoint) Check(w codec.Wire) error { return e.Type.Check(w) }
+
+// ToWire is the reverse of Decode.
+func (e *Endpoint) ToWire(obj codec.Object, protobuf bool) (w codec.Wire, err error) {
+	if protobuf {
+		return e.Type.ToProtobuf(obj)
+	}
+	w.Data, err = e.encode(obj, codec.MediaJSON)
+	return w, err
+}
 
 func (e *Endpoint) setKind(obj codec.Object) {
 	if e.Kind.Kind != "" {

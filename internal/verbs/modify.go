@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeskiff/skiff/internal/codec"
@@ -52,7 +53,7 @@ func (e *Endpoint) Modify(ctx context.Context, name string, change func(codec.Ob
 	}
 }
 
-// edit is one attempt of a Modify.
+// edit is a change to a stored object, such as one attempt of a Modify.
 type edit struct {
 	obj    codec.Object
 	stored codec.Wire
@@ -66,7 +67,7 @@ func (d *edit) run(e *Endpoint, change func(codec.Object) error) (changed bool, 
 	if d.stored.Protobuf {
 		media = codec.MediaProtobuf
 	}
-	d.before, err = e.Type.Encode(d.obj, e.Kind, media)
+	d.before, err = e.encode(d.obj, media)
 	if err != nil {
 		return false, err
 	}
@@ -77,7 +78,7 @@ func (d *edit) run(e *Endpoint, change func(codec.Object) error) (changed bool, 
 	// These guard the write, even if change has overwritten the whole object.
 	d.obj.SetUID(uid)
 	d.obj.SetResourceVersion(version)
-	d.after, err = e.Type.Encode(d.obj, e.Kind, media)
+	d.after, err = e.encode(d.obj, media)
 	return !bytes.Equal(d.before, d.after), err
 }
 
@@ -92,9 +93,26 @@ func (d *edit) save(ctx context.Context, e *Endpoint, name string, opts rest.Upd
 	if err != nil {
 		return nil, e.Explain("update", name, err)
 	}
-	body, err := carry.Over(d.stored.Data, d.before, d.after, reflect.TypeOf(d.obj), carry.Changes)
-	if err != nil {
-		return nil, e.Explain("update", name, err)
+	return d.carryOver(ctx, e, name, e.request("update", http.MethodPut, path, opts.Query(), oneObject))
+}
+
+// carryOver sends the stored JSON with the changes. It adds the zeros that the Go type
+// always writes only if the server misses a field, as after an upgrade of the CRD.
+func (d *edit) carryOver(ctx context.Context, e *Endpoint, name string, r rest.Request) (obj codec.Object, err error) {
+	var sent []byte
+	for _, scope := range []carry.Scope{carry.Changes, carry.Everything} {
+		body, unclear := carry.Over(d.stored.Data, d.before, d.after, reflect.TypeOf(d.obj), scope)
+		if unclear != nil {
+			return nil, e.Explain("update", name, unclear)
+		}
+		if len(body) == len(sent) { // there are no such zeros
+			break
+		}
+		obj, err = e.write(ctx, name, withBody(r, codec.MediaJSON, body))
+		if !apierrors.HasStatusCause(err, metav1.CauseTypeFieldValueRequired) {
+			break
+		}
+		sent = body
 	}
-	return e.write(ctx, name, withBody(e.request("update", http.MethodPut, path, opts.Query(), oneObject), codec.MediaJSON, body))
+	return obj, err
 }

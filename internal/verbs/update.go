@@ -12,57 +12,92 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeskiff/skiff/internal/codec"
-	"github.com/kubeskiff/skiff/internal/verbs/carry"
+	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
 	"github.com/kubeskiff/skiff/rest"
 )
 
-// Update replaces the named object, or its subresource.
+// Update replaces the named object, or its subresource. Where the Go type would
+// not write the stored object back as it is, only the caller's changes are made.
 func (e *Endpoint) Update(ctx context.Context, name string, obj codec.Object, opts rest.UpdateOptions) (codec.Object, error) {
 	e, r, err := e.objectRequest("update", http.MethodPut, name, obj, opts.Query())
 	if err != nil {
 		return nil, err
 	}
-	if e.mayLackFields(obj) {
-		body, err := e.withUnknownFields(ctx, name, obj)
-		if err != nil {
-			return nil, e.Explain("update", name, err)
-		}
-		r = withBody(r, codec.MediaJSON, body)
+	stored, err := e.toCarryOver(ctx, name, obj)
+	switch {
+	case err != nil:
+		return nil, e.Explain("update", name, err)
+	case stored == nil:
+		return e.write(ctx, name, r)
 	}
-	return e.write(ctx, name, r)
-}
-
-// mayLackFields reports whether a plain update could erase something that the
-// caller did not mean to. A Scale is a view of an object, from which the server
-// takes only the replicas.
-func (e *Endpoint) mayLackFields(obj codec.Object) bool {
-	if obj.GetResourceVersion() == "" || e.Subresource == "scale" {
-		return false
-	}
-	return e.Type.MayLackFields(codec.Identity{Name: obj.GetName(), Namespace: e.Namespace, UID: obj.GetUID()})
-}
-
-// withUnknownFields returns obj as JSON, with the fields of the stored object
-// that its Go type lacks.
-func (e *Endpoint) withUnknownFields(ctx context.Context, name string, obj codec.Object) ([]byte, error) {
-	stored, err := e.storedJSON(ctx, name)
+	d, err := e.editOf(stored, obj)
 	if err != nil {
-		return nil, fmt.Errorf("read the stored object, to keep the fields that %T lacks: %w", obj, err)
+		return nil, e.Explain("update", name, err)
 	}
-	if meta, _ := stored.Meta(); meta.Version != obj.GetResourceVersion() {
+	return d.carryOver(ctx, e, name, r)
+}
+
+// mayLose returns what a plain update could change that the caller did not mean to.
+func (e *Endpoint) mayLose(id codec.Identity) codec.Loss {
+	// A Scale is a view of an object, from which the server takes only the replicas.
+	if id.Version == "" || e.Subresource == "scale" {
+		return 0
+	}
+	switch loss := e.Type.MayLose(id); {
+	case loss == 0:
+		return 0
+	case apigroup.BuiltIn(e.Resource.Group): // the server keeps Go values, and no spelling
+		return loss & codec.Lacks
+	case e.Subresource == "status":
+		return loss &^ codec.Respells
+	default:
+		return loss
+	}
+}
+
+// toCarryOver returns the JSON of the stored object that obj replaces, or nil
+// where a plain update has to do.
+func (e *Endpoint) toCarryOver(ctx context.Context, name string, obj codec.Object) ([]byte, error) {
+	id := codec.Identity{Name: name, Namespace: e.Namespace, UID: obj.GetUID(), Version: obj.GetResourceVersion()}
+	loss := e.mayLose(id)
+	if loss == 0 {
+		return nil, nil
+	}
+	onlySpelling := loss&codec.Lacks == 0
+	if data := e.Type.Stored(id, e.Kind.GroupVersion().String()); data != nil && onlySpelling {
+		return data, nil
+	}
+	stored, err := e.storedJSON(ctx, name)
+	switch meta, _ := stored.Meta(); {
+	case onlySpelling && (apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("read the stored object, to keep what %T would not write back: %w", obj, err)
+	case meta.Version != id.Version:
 		return nil, apierrors.NewConflict(e.Resource.GroupResource(), name,
 			errors.New("the object has been modified; read it again, or use Modify"))
 	}
-	decoded, err := e.DecodeChecked(stored)
+	return stored.Data, nil
+}
+
+// editOf returns the edit that has made obj of the stored JSON.
+func (e *Endpoint) editOf(stored []byte, obj codec.Object) (*edit, error) {
+	decoded, err := e.DecodeChecked(codec.Wire{Data: stored})
 	if err != nil {
 		return nil, fmt.Errorf("decode the stored object: %w", err)
 	}
-	seen, seenErr := e.Type.Encode(decoded, e.Kind, codec.MediaJSON)
-	wanted, err := e.Type.Encode(obj, e.Kind, codec.MediaJSON)
+	seen, seenErr := e.encode(decoded, codec.MediaJSON)
+	wanted, err := e.encode(obj, codec.MediaJSON)
 	if err := errors.Join(seenErr, err); err != nil {
 		return nil, err
 	}
-	return carry.Over(stored.Data, seen, wanted, reflect.TypeOf(obj), carry.Everything)
+	if e.Subresource == "status" && codec.Members(stored)["status"] == nil {
+		// A first status is all the caller's, even one of nothing but zeros.
+		members := codec.Members(seen)
+		delete(members, "status")
+		seen = codec.JoinMembers(members)
+	}
+	return &edit{obj: obj, stored: codec.Wire{Data: stored}, before: seen, after: wanted}, nil
 }
 
 // storedJSON returns the whole object that an update of e replaces. A role that

@@ -121,7 +121,7 @@ func TestAnUpdateThatLosesNothingIsOnePut(t *testing.T) {
 	must(untyped.Apply(ctx, withSpec("known", `{"secretName":"a","backup":{"target":""}}`), owner))
 	must(untyped.Apply(ctx, withSpec("also-newer", `{"secretName":"a","newer":"x"}`), owner))
 
-	client, tap := userWho(t, namespace, "update")
+	client, tap := userWho(t, namespace, "update", "list")
 	must(typed.For[*slim](client, databaseResource).Namespace(namespace).List(ctx, rest.ListOptions{}))
 	databases := typed.For[*database](client, databaseResource).Namespace(namespace)
 	listed := must(databases.List(ctx, rest.ListOptions{})).Items
@@ -136,7 +136,7 @@ func TestAnUpdateKeepsUnknownFieldsForARoleThatMayOnlyList(t *testing.T) {
 	must(untyped.Apply(ctx, withSpec("db", `{"secretName":"a","newer":"x"}`), owner))
 	must(untyped.Apply(ctx, withSpec("other", `{"secretName":"a","newer":"y"}`), owner))
 
-	client, _ := userWho(t, namespace, "update", "watch")
+	client, _ := userWho(t, namespace, "update", "list", "watch")
 	databases := typed.For[*database](client, databaseResource).Namespace(namespace)
 	lister := must(informers.Start(ctx, databases, informers.Options{}).Lister(ctx))
 	viewed := *must(lister.Namespace(namespace).View().Get("db"))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/transport/ledger"
+	"github.com/kubeskiff/skiff/internal/verbs/prune"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -161,8 +162,20 @@ func (e *Endpoint) withObject(r rest.Request, obj codec.Object) (rest.Request, e
 		return r, errors.New("writing metadata alone would erase the rest of the object; use Patch")
 	}
 	media := e.bodyMedia()
-	body, err := e.Type.Encode(obj, e.Kind, media)
+	body, err := e.encode(obj, media)
 	return withBody(r, media, body), err
+}
+
+// encode returns all of obj, with the endpoint's kind.
+func (e *Endpoint) encode(obj codec.Object, media string) (body []byte, err error) {
+	if media == codec.MediaProtobuf || !e.Type.Sparse() {
+		return e.Type.Encode(obj, e.Kind, media)
+	}
+	e.Type.WithKind(obj, e.Kind, func(obj codec.Object) { body, err = prune.Whole(obj) })
+	if media == codec.MediaYAML {
+		body = codec.JSONAsYAML(body)
+	}
+	return body, err
 }
 
 func withBody(r rest.Request, contentType string, body []byte) rest.Request {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -23,6 +24,7 @@ import (
 	crdclient "github.com/kubeskiff/skiff/clientset/typed/apiextensions/v1"
 	appsclient "github.com/kubeskiff/skiff/clientset/typed/apps/v1"
 	autoscalingclient "github.com/kubeskiff/skiff/clientset/typed/autoscaling/v2"
+	batchclient "github.com/kubeskiff/skiff/clientset/typed/batch/v1"
 	coreclient "github.com/kubeskiff/skiff/clientset/typed/core/v1"
 	networkingclient "github.com/kubeskiff/skiff/clientset/typed/networking/v1"
 	rbacclient "github.com/kubeskiff/skiff/clientset/typed/rbac/v1"
@@ -103,7 +105,10 @@ func TestApplyNeedsNoPermissionToGet(t *testing.T) {
 func userWho(t *testing.T, namespace string, verbs ...string) (*rest.Client, *wiretap) {
 	ctx, rbac := t.Context(), rbacclient.New(clustertest.Client(t))
 	must(rbac.Roles(namespace).Apply(ctx, &rbacv1.Role{
-		ObjectMeta: named("user"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: append(verbs, "list")}},
+		ObjectMeta: named("user"), Rules: []rbacv1.PolicyRule{
+			{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: verbs},
+			{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"roles"}, Verbs: []string{"list"}},
+		},
 	}, me))
 	must(rbac.RoleBindings(namespace).Apply(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: named("user"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "user"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "jo"}},
@@ -193,17 +198,39 @@ func TestDefaultsAndEmptyValuesMakeNoConflictButDifferencesDo(t *testing.T) {
 }
 
 func TestAnEmptyListThatMustBeAbsentIsAppliedAsItIsCreated(t *testing.T) {
-	scalers := autoscalingclient.New(clustertest.Client(t)).HorizontalPodAutoscalers(clustertest.Namespace(t))
+	ctx, scalers := t.Context(), autoscalingclient.New(clustertest.Client(t)).HorizontalPodAutoscalers(clustertest.Namespace(t))
 	scaler := &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: named("web"), Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 		ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: "web"}, MaxReplicas: 2,
 		Behavior: &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: &autoscalingv2.HPAScalingRules{Policies: []autoscalingv2.HPAScalingPolicy{}}},
 	}}
-	require.NotEmpty(t, must(scalers.Apply(t.Context(), scaler, forcedGuest)).Spec.Behavior.ScaleUp.Policies)
+	created := must(scalers.Create(ctx, scaler, rest.CreateOptions{}))
+	require.NotEmpty(t, created.Spec.Behavior.ScaleUp.Policies)
+	for _, opts := range []rest.ApplyOptions{me, me, owner, forcedGuest} {
+		require.Equal(t, created.Spec, must(scalers.Apply(ctx, scaler, opts)).Spec, opts.FieldManager)
+	}
 
 	theirs := scaler.DeepCopy()
 	theirs.Spec.Behavior.ScaleUp.Policies = []autoscalingv2.HPAScalingPolicy{{Type: "Pods", Value: 1, PeriodSeconds: 1}}
-	must(scalers.Apply(t.Context(), theirs, owner))
-	require.True(t, apierrors.IsInvalid(errorOf(scalers.Apply(t.Context(), scaler, forcedGuest))), "the other manager's list must not stay in silence")
+	must(scalers.Apply(ctx, theirs, rest.ApplyOptions{FieldManager: "owner", Force: true}))
+	require.True(t, apierrors.IsConflict(errorOf(scalers.Apply(ctx, scaler, me))), "the other manager's list must not stay in silence")
+	require.Equal(t, created.Spec, must(scalers.Apply(ctx, scaler, forcedGuest)).Spec)
+}
+
+func TestAJobsEmptySelectorIsLeftToTheServer(t *testing.T) {
+	clustertest.EachVersion(t, func(t *testing.T, cfg *rest.Config) {
+		ctx, jobs := t.Context(), batchclient.New(clustertest.ClientFor(t, cfg)).Jobs(clustertest.NamespaceOn(t, cfg))
+		job := &batchv1.Job{ObjectMeta: named("created"), Spec: batchv1.JobSpec{Selector: &metav1.LabelSelector{}}}
+		job.Spec.Template.Spec = corev1.PodSpec{RestartPolicy: "Never", Containers: []corev1.Container{{Name: "run", Image: "run"}}}
+		must(jobs.Create(ctx, job, rest.CreateOptions{}))
+		for _, name := range []string{"created", "applied"} {
+			job.Name = name
+			for _, opts := range []rest.ApplyOptions{me, me, owner, forcedGuest} {
+				require.NotEmpty(t, must(jobs.Apply(ctx, job, opts)).Spec.Selector.MatchLabels)
+			}
+		}
+		job.Name, job.Spec.ManualSelector = "created", new(true)
+		require.ErrorContains(t, errorOf(jobs.Apply(ctx, job, me)), ".spec.selector")
+	})
 }
 
 func TestAnObjectFromACacheWithoutManagedFieldsIsNotApplied(t *testing.T) {

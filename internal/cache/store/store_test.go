@@ -37,7 +37,7 @@ func newStore[T codec.Object](resource string, viewBytes int64) *Store {
 }
 
 func pack(s *Store, obj codec.Object, protobuf bool) *Entry {
-	w := must(s.config.Endpoint.Type.ToWire(obj, protobuf))
+	w := must(s.config.Endpoint.ToWire(obj, protobuf))
 	return must(s.Admit(must(w.Meta()), w, nil))
 }
 

@@ -109,7 +109,7 @@ func TestViewsEqualUpstreamsDecodeWhateverOtherReadersDo(t *testing.T) {
 		var readers sync.WaitGroup
 		var checks []func()
 		for _, pod := range rapid.SliceOfN(rapid.SampledFrom(pods), 1, 6).Draw(t, "versions") {
-			w := must(s.config.Endpoint.Type.ToWire(pod, rapid.Bool().Draw(t, "protobuf")))
+			w := must(s.config.Endpoint.ToWire(pod, rapid.Bool().Draw(t, "protobuf")))
 			var decoded codec.Object
 			if rapid.Bool().Draw(t, "comes decoded") {
 				decoded = must(s.config.Endpoint.Decode(w))

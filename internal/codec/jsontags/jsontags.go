@@ -22,6 +22,9 @@ type Field struct {
 	OmitEmpty, OmitZero, Quoted bool
 	// Named is set if the tag gives the name.
 	Named bool
+
+	ownZero  bool // the type has an IsZero method
+	upstream bool // a struct of Kubernetes declares it
 }
 
 var cache sync.Map // of reflect.Type to []Field
@@ -59,6 +62,7 @@ func collect(t reflect.Type, index []int, outer []reflect.Type) (fields []Field)
 				OmitEmpty: slices.Contains(options, "omitempty"),
 				OmitZero:  slices.Contains(options, "omitzero"),
 				Quoted:    slices.Contains(options, "string"),
+				ownZero:   Has[zeroer](inner), upstream: isUpstream(t, f),
 			}
 			if !field.Named {
 				field.Member = f.Name

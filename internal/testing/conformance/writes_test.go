@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/require"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -158,12 +157,7 @@ func (l lifecycle) shareAndLabel(obj typed.Object) {
 	}()
 	for _, manager := range []string{"second", "third"} {
 		_, err := l.try(l.op("", "apply"), arguments{body: obj, options: options{"fieldManager": manager}})
-		if apierrors.IsConflict(err) {
-			// A create may fill an empty value in, as it does a Job's selector. Asking
-			// for it to be empty again is a true difference, and one that is not allowed.
-			_, forced := l.try(l.op("", "apply"), arguments{body: obj, options: options{"fieldManager": manager, "force": true}})
-			require.True(t, apierrors.IsInvalid(forced), "an equal object of the %s manager: %v", manager, err)
-		}
+		require.NoError(t, err, "an equal object of the %s manager", manager)
 	}
 
 	before := l.asStored(name, "")

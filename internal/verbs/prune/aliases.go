@@ -20,8 +20,10 @@ func ResolveAliases(body []byte, kind schema.GroupKind) []byte {
 		return pairPodIPs(body)
 	case "PodTemplate":
 		return pairAccounts(body, "template", "spec")
-	case "ReplicationController", "DaemonSet.apps", "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "Job.batch":
+	case "ReplicationController", "DaemonSet.apps", "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps":
 		return pairAccounts(body, "spec", "template", "spec")
+	case "Job.batch":
+		return pairAccounts(dropGeneratedSelector(body), "spec", "template", "spec")
 	case "CronJob.batch":
 		return pairAccounts(body, "spec", "jobTemplate", "spec", "template", "spec")
 	}
@@ -65,12 +67,16 @@ func foldStringData(body []byte) []byte {
 
 // pairAccounts sets both names of a pod's service account. The newer one wins.
 func pairAccounts(body []byte, path ...string) []byte {
-	object, at := locate(body, `"serviceAccount`, path...)
+	const mark = "Account"                    // a capital is rare, and so quickly found
+	if bytes.Count(body, []byte(mark)) == 1 { // the usual case needs no new object
+		start, end := codec.Locate(body, slices.Concat(path, []string{"serviceAccountName"})...)
+		if name := body[start:end]; isText(name) {
+			return slices.Insert(body, end, slices.Concat([]byte(`,"serviceAccount":`), name)...)
+		}
+	}
+	object, at := locate(body, mark, path...)
 	spec := codec.Members(object)
-	name, alias := spec["serviceAccountName"], spec["serviceAccount"]
-	switch {
-	case isText(name) && alias == nil: // the usual case needs no new object
-		return slices.Insert(body, at+1, slices.Concat([]byte(`"serviceAccount":`), name, []byte(","))...)
+	switch name, alias := spec["serviceAccountName"], spec["serviceAccount"]; {
 	case isText(name):
 		spec["serviceAccount"] = name
 	case isText(alias):
@@ -78,6 +84,18 @@ func pairAccounts(body []byte, path ...string) []byte {
 	default:
 		return body
 	}
+	return slices.Replace(body, at, at+len(object), codec.JoinMembers(spec)...)
+}
+
+// dropGeneratedSelector leaves out a Job's empty selector, unless it is manual. The
+// server fills it in when it creates the Job, and would then refuse an empty one.
+func dropGeneratedSelector(body []byte) []byte {
+	object, at := locate(body, `"selector":{}`, "spec")
+	spec := codec.Members(object)
+	if string(spec["selector"]) != "{}" || string(spec["manualSelector"]) == "true" {
+		return body
+	}
+	delete(spec, "selector")
 	return slices.Replace(body, at, at+len(object), codec.JoinMembers(spec)...)
 }
 

@@ -2,6 +2,7 @@ package prune
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -46,9 +47,7 @@ func Of(obj any, rule Rule, zero, only []string) (body Body, err error) {
 	if isMap {
 		body.JSON, err = codec.MarshalJSON(obj) // it holds only what was set
 	} else {
-		e := encoder{rule: rule, out: make([]byte, 0, 2048), path: make([]string, 0, 16)}
-		e.value(root, v, m)
-		body, err = Body{e.out, e.zeros, e.empties}, e.err
+		body, err = encode(root, v, rule, m.orNil())
 	}
 	if err != nil || only == nil {
 		return body, err
@@ -64,6 +63,12 @@ func Of(obj any, rule Rule, zero, only []string) (body Body, err error) {
 	body.zeros = slices.DeleteFunc(body.zeros, func(zero []string) bool { return !kept.cover(zero) })
 	body.empties = nil // their indexes may have changed
 	return body, nil
+}
+
+// Whole returns obj as a create or an update sends it.
+func Whole(obj any) ([]byte, error) {
+	body, err := Of(obj, plain, nil, nil)
+	return body.JSON, err
 }
 
 // Tidy returns obj as a person would write it in a manifest.
@@ -93,14 +98,12 @@ func (b Body) MetadataOnly() []byte {
 	if !slices.ContainsFunc(b.zeros, func(zero []string) bool { return len(zero) == 1 }) {
 		return nil
 	}
-	members := codec.Members(b.JSON)
-	for name := range members {
-		switch {
-		case b.IsZero([]string{name}):
-			delete(members, name)
-		case name != "apiVersion" && name != "kind" && name != "metadata":
+	for name := range codec.Names(b.JSON) {
+		if name != "apiVersion" && name != "kind" && name != "metadata" && !b.IsZero([]string{name}) {
 			return nil
 		}
 	}
+	members := codec.Members(b.JSON)
+	maps.DeleteFunc(members, func(name string, _ codec.Raw) bool { return b.IsZero([]string{name}) })
 	return codec.JoinMembers(members)
 }

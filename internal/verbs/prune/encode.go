@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/codec/jsontags"
@@ -46,10 +48,11 @@ const maxDepth = 2000
 var errTooDeep = errors.New("the object nests too deeply; does it contain itself?")
 
 type encoder struct {
-	rule  Rule
-	out   []byte
-	depth int
-	err   error
+	rule   Rule
+	sparse bool
+	out    []byte
+	depth  int
+	err    error
 
 	path           []string // to the value being written
 	zeros, empties paths    // as in Body
@@ -58,10 +61,21 @@ type encoder struct {
 	settled bool
 }
 
-func (e *encoder) value(p *plan, v reflect.Value, m marks) {
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+func encode(root *plan, v reflect.Value, rule Rule, m *marks) (Body, error) {
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	*e = encoder{rule: rule, sparse: root.indirect().sparse, out: e.out[:0], path: e.path[:0]}
+	e.value(root, v, m)
+	const spare = 64 // for what ResolveAliases adds
+	return Body{append(make([]byte, 0, len(e.out)+spare), e.out...), e.zeros, e.empties}, e.err
+}
+
+func (e *encoder) value(p *plan, v reflect.Value, m *marks) {
 	e.depth++
 	rule, settled := e.rule, e.settled
-	e.settled = settled || m.zero.endHere()
+	e.settled = settled || m != nil && m.zero.endHere()
 	if p.atomic && rule == ZeroValues {
 		e.rule = plain
 	}
@@ -69,7 +83,7 @@ func (e *encoder) value(p *plan, v reflect.Value, m marks) {
 	case e.err != nil:
 	case e.depth > maxDepth:
 		e.err = errTooDeep
-	case len(m.zero) == 0 && isNil(p, v):
+	case !m.hasZero() && isNil(p, v):
 		e.out = append(e.out, "null"...)
 	default:
 		e.present(p, v, m)
@@ -79,7 +93,7 @@ func (e *encoder) value(p *plan, v reflect.Value, m marks) {
 }
 
 // step writes a member or an item.
-func (e *encoder) step(name string, p *plan, v reflect.Value, m marks) {
+func (e *encoder) step(name string, p *plan, v reflect.Value, m *marks) {
 	e.path = append(e.path, name)
 	e.value(p, v, m)
 	e.path = e.path[:len(e.path)-1]
@@ -93,7 +107,7 @@ func isNil(p *plan, v reflect.Value) bool {
 	return false
 }
 
-func (e *encoder) present(p *plan, v reflect.Value, m marks) {
+func (e *encoder) present(p *plan, v reflect.Value, m *marks) {
 	switch p.kind {
 	case reflect.String:
 		e.text(v.String())
@@ -110,7 +124,7 @@ func (e *encoder) present(p *plan, v reflect.Value, m marks) {
 		if v.IsNil() {
 			e.leaf(v)
 		} else {
-			e.value(planFor(v.Elem().Type()), v.Elem(), marks{})
+			e.value(planFor(v.Elem().Type()), v.Elem(), nil)
 		}
 	case reflect.Struct:
 		e.structure(p, v, m)
@@ -127,34 +141,55 @@ func (e *encoder) present(p *plan, v reflect.Value, m marks) {
 	}
 }
 
-func (e *encoder) structure(p *plan, v reflect.Value, m marks) {
+func (e *encoder) structure(p *plan, v reflect.Value, m *marks) {
 	e.out = append(e.out, '{')
-	for i := range p.fields {
-		f := &p.fields[i]
-		value, err := v.FieldByIndexErr(f.Index)
-		if m.empty() { // as nearly always
-			if err == nil && !e.omits(f, value) {
-				e.member(f, value, m)
-			}
-			continue
-		}
-		if err != nil { // in an embedded struct whose pointer is nil
-			value = reflect.Zero(f.Type)
-		}
-		inner := m.member(f.Member)
-		if len(inner.zero) > 0 && f.plan.indirect().elem != nil && value.IsZero() && !inner.zero.endHere() {
-			inner.zero = nil // there are no items for the paths to go on to
-		}
-		if !inner.empty() || err == nil && !e.omits(f, value) {
-			e.member(f, value, inner)
-		}
+	if m == nil { // as nearly always
+		e.members(p, v)
+	} else {
+		e.markedMembers(p, v, m)
 	}
 	e.close('}')
 }
 
-func (e *encoder) member(f *field, v reflect.Value, m marks) {
+func (e *encoder) members(p *plan, v reflect.Value) {
+	for i := range p.fields {
+		f := &p.fields[i]
+		value, err := v.Field(f.Index[0]), error(nil)
+		if len(f.Index) > 1 {
+			value, err = v.FieldByIndexErr(f.Index)
+		}
+		switch {
+		case err != nil, e.omits(f, value):
+		case f.plan.kind == reflect.String && !f.Quoted && value.Len() > 0: // the most common value needs no rule
+			e.out = append(e.out, f.prefix...)
+			e.text(value.String())
+			e.out = append(e.out, ',')
+		default:
+			e.member(f, value, nil)
+		}
+	}
+}
+
+func (e *encoder) markedMembers(p *plan, v reflect.Value, m *marks) {
+	for i := range p.fields {
+		f := &p.fields[i]
+		value, err := v.FieldByIndexErr(f.Index)
+		if err != nil { // in an embedded struct whose pointer is nil
+			value = reflect.Zero(f.Type)
+		}
+		inner := m.member(f.Member)
+		if inner.hasZero() && f.plan.indirect().elem != nil && value.IsZero() && !inner.zero.endHere() {
+			inner = marks{only: inner.only}.orNil() // there are no items for the paths to go on to
+		}
+		if inner != nil || err == nil && !e.omits(f, value) {
+			e.member(f, value, inner)
+		}
+	}
+}
+
+func (e *encoder) member(f *field, v reflect.Value, m *marks) {
 	rule, settled := e.rule, e.settled
-	implicit := !settled && m.empty() && (rule == Tags || rule == ZeroValues && f.selectsAll) && v.IsZero()
+	implicit := !settled && m == nil && (rule == Tags || rule == ZeroValues && f.selectsAll) && v.IsZero()
 	e.settled = settled || implicit
 	if f.atomic && rule == ZeroValues {
 		e.rule = plain
@@ -167,7 +202,7 @@ func (e *encoder) member(f *field, v reflect.Value, m marks) {
 
 	switch written := e.out[start:]; {
 	case string(written) == "null":
-		if len(m.zero) == 0 && rule != plain {
+		if !m.hasZero() && rule != plain {
 			e.out = e.out[:before]
 			return
 		}
@@ -182,14 +217,15 @@ func (e *encoder) member(f *field, v reflect.Value, m marks) {
 	switch {
 	case implicit:
 		e.zeros = append(e.zeros, append(slices.Clone(e.path), f.Member))
-	case rule == ZeroValues && f.OmitEmpty && m.empty() && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0:
+	case rule == ZeroValues && m == nil && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0:
 		e.empties = append(e.empties, append(slices.Clone(e.path), f.Member))
 	}
 }
 
 // ownStructure writes a struct that encodes itself. A pass over its fields finds
-// its zeros, and supplies the members that the caller's paths ask for.
-func (e *encoder) ownStructure(p *plan, v reflect.Value, m marks) {
+// its zeros, and supplies the members that the caller's paths ask for, and those
+// that a generated method has written without knowing that the object is sparse.
+func (e *encoder) ownStructure(p *plan, v reflect.Value, m *marks) {
 	start := len(e.out)
 	e.leaf(v)
 	end := len(e.out)
@@ -197,13 +233,14 @@ func (e *encoder) ownStructure(p *plan, v reflect.Value, m marks) {
 		return
 	}
 	e.structure(p, v, m)
-	if e.err != nil || m.empty() {
+	byFields := e.sparse && p.hasExtra
+	if e.err != nil || m == nil && !byFields {
 		e.out, e.err = e.out[:end], nil // the method has succeeded
 		return
 	}
 	members := codec.Members(e.out[start:end])
 	for name, value := range codec.Members(e.out[end:]) {
-		if inner := m.member(name); len(inner.zero) > 0 || len(inner.only) > 0 && members[name] == nil {
+		if inner := m.member(name); byFields || inner.hasZero() || inner != nil && members[name] == nil {
 			members[name] = value
 		}
 	}
@@ -215,25 +252,10 @@ func (e *encoder) omits(f *field, v reflect.Value) bool {
 	switch {
 	case e.rule == ZeroValues:
 		return !f.selectsAll && v.IsZero()
-	case f.OmitZero && (v.IsZero() && !f.ownZero || f.ownZero && saysZero(v)):
+	case e.rule == tidy && f.OmitEmpty && f.plan.kind == reflect.Invalid && v.IsZero():
 		return true
-	case !f.OmitEmpty:
-		return false
 	}
-	switch v.Kind() {
-	case reflect.Struct:
-		return e.rule == tidy && f.plan.kind != reflect.Struct && v.IsZero()
-	case reflect.Slice, reflect.Map, reflect.Array:
-		return v.Len() == 0
-	}
-	return v.IsZero()
-}
-
-func saysZero(v reflect.Value) bool {
-	for v.Kind() == reflect.Pointer && !v.IsNil() {
-		v = v.Elem()
-	}
-	return v.Kind() == reflect.Pointer || pointerTo(v).(zeroer).IsZero()
+	return f.Omits(v, e.sparse)
 }
 
 // quotable reports whether the "string" option of a tag has an effect.
@@ -244,7 +266,7 @@ func quotable(t reflect.Type) bool {
 	return !jsontags.SelfEncoding(t) && (t.Kind() <= reflect.Float64 || t.Kind() == reflect.String)
 }
 
-func (e *encoder) list(p *plan, v reflect.Value, m marks) {
+func (e *encoder) list(p *plan, v reflect.Value, m *marks) {
 	e.out = append(e.out, '[')
 	for i := range v.Len() {
 		index := strconv.Itoa(i)
@@ -254,7 +276,11 @@ func (e *encoder) list(p *plan, v reflect.Value, m marks) {
 	e.close(']')
 }
 
-func (e *encoder) dictionary(p *plan, v reflect.Value, m marks) {
+func (e *encoder) dictionary(p *plan, v reflect.Value, m *marks) {
+	if texts, ok := v.Interface().(map[string]string); ok {
+		e.texts(texts)
+		return
+	}
 	// The entries are written as they come, and then put in order.
 	type entry struct {
 		name       string
@@ -270,7 +296,7 @@ func (e *encoder) dictionary(p *plan, v reflect.Value, m marks) {
 		value.SetIterValue(iter)
 		name, from := key.String(), len(e.out)
 		inner := m.item(name)
-		if (e.rule == Tags || e.rule == tidy) && len(inner.zero) == 0 && isNil(p.elem, value) {
+		if (e.rule == Tags || e.rule == tidy) && !inner.hasZero() && isNil(p.elem, value) {
 			continue
 		}
 		e.text(name)
@@ -284,6 +310,23 @@ func (e *encoder) dictionary(p *plan, v reflect.Value, m marks) {
 	e.out = append(e.out[:start], '{')
 	for _, entry := range entries {
 		e.out = append(e.out, written[entry.start:entry.end]...)
+	}
+	e.close('}')
+}
+
+// texts writes labels and the like, at a third of the cost of reflection.
+func (e *encoder) texts(texts map[string]string) {
+	names := make([]string, 0, 16)
+	for name := range texts {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	e.out = append(e.out, '{')
+	for _, name := range names {
+		e.text(name)
+		e.out = append(e.out, ':')
+		e.text(texts[name])
+		e.out = append(e.out, ',')
 	}
 	e.close('}')
 }
@@ -305,7 +348,7 @@ func (e *encoder) leaf(v reflect.Value) {
 		data []byte
 		err  error
 	)
-	switch leaf := pointerTo(v).(type) {
+	switch leaf := jsontags.PointerTo(v).(type) {
 	case json.Marshaler:
 		data, err = leaf.MarshalJSON()
 	case *[]byte:
@@ -314,17 +357,11 @@ func (e *encoder) leaf(v reflect.Value) {
 		data, err = codec.MarshalJSON(leaf)
 	}
 	e.err = err
-	if err == nil {
+	switch {
+	case err != nil:
+	case v.Type() == reflect.TypeFor[resource.Quantity](): // there are many, and they need no check
+		e.out = append(e.out, data...)
+	default:
 		e.out, e.err = jsontext.AppendFormat(e.out, data, jsontext.AllowInvalidUTF8(true))
 	}
-}
-
-// pointerTo returns a pointer to v or to a copy of it, which has all its methods.
-func pointerTo(v reflect.Value) any {
-	if v.CanAddr() {
-		return v.Addr().Interface()
-	}
-	pointer := reflect.New(v.Type())
-	pointer.Elem().Set(v)
-	return pointer.Interface()
 }

@@ -22,6 +22,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/randfill"
 
+	"github.com/kubeskiff/skiff/apis/extra"
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/testing/samples"
 )
@@ -135,6 +136,41 @@ func TestAnyStructIsAppliedAsItIsCreatedButForItsNulls(t *testing.T) {
 			}
 		}
 	})
+}
+
+// open has the methods that skiffgen writes for a struct that keeps other members.
+type open struct {
+	Sidecar corev1.Container `json:"sidecar"`
+	Extra   extra.Fields     `json:"-"`
+}
+
+func (o open) MarshalJSON() ([]byte, error) {
+	type fields open
+	return extra.Marshal(fields(o), o.Extra)
+}
+
+func (o *open) UnmarshalJSON([]byte) error { return errors.ErrUnsupported }
+
+func TestOnlyASparseKindChangesHowTheStructsOfKubernetesAreWritten(t *testing.T) {
+	type plain struct {
+		metav1.ObjectMeta `json:"metadata"`
+
+		Own  struct{} `json:"own,omitempty"`
+		Open open     `json:"open"`
+	}
+	type sparse struct {
+		metav1.TypeMeta `json:",inline" skiff:"sparse"`
+		plain
+	}
+	obj := plain{
+		ObjectMeta: metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{}},
+		Open:       open{corev1.Container{Args: []string{}}, extra.Fields{"other": []byte("null")}},
+	}
+	for sidecar, obj := range map[string]any{`{"name":"","resources":{}}`: &obj, `{"name":"","args":[]}`: &sparse{plain: obj}} {
+		data, err := Whole(obj)
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"metadata":{},"own":{},"open":{"other":null,"sidecar":`+sidecar+`}}`, string(data))
+	}
 }
 
 func TestATidyObjectHasNoEmptyStructs(t *testing.T) {

@@ -17,9 +17,6 @@ type paths [][]string
 
 const everyItem = "*"
 
-// member returns the paths that go on through a struct's member.
-func (ps paths) member(name string) paths { return ps.follow(name, name) }
-
 // item returns the paths that go on through an item of a list or map.
 func (ps paths) item(key string) paths { return ps.follow(key, everyItem) }
 
@@ -48,12 +45,28 @@ func (ps paths) follow(step, alias string) (rest paths) {
 	return rest
 }
 
-// marks holds the caller's paths, from ApplyOptions.Zero and Only.
+// marks holds the caller's paths, from ApplyOptions.Zero and Only. It is nil
+// where none leads, which is nearly everywhere.
 type marks struct{ zero, only paths }
 
-func (m marks) empty() bool              { return len(m.zero) == 0 && len(m.only) == 0 }
-func (m marks) member(name string) marks { return marks{m.zero.member(name), m.only.member(name)} }
-func (m marks) item(key string) marks    { return marks{m.zero.item(key), m.only.item(key)} }
+func (m marks) orNil() *marks {
+	if len(m.zero) == 0 && len(m.only) == 0 {
+		return nil
+	}
+	return &marks{m.zero, m.only}
+}
+
+func (m *marks) hasZero() bool { return m != nil && len(m.zero) > 0 }
+
+func (m *marks) member(name string) *marks { return m.follow(name, name) }
+func (m *marks) item(key string) *marks    { return m.follow(key, everyItem) }
+
+func (m *marks) follow(step, alias string) *marks {
+	if m == nil {
+		return nil
+	}
+	return marks{m.zero.follow(step, alias), m.only.follow(step, alias)}.orNil()
+}
 
 func parsePaths(root *plan, option string, texts []string) (parsed paths, _ error) {
 	for _, text := range texts {

@@ -19,18 +19,17 @@ type plan struct {
 	// guide to what its method writes.
 	fields []field
 	atomic bool // in a built-in kind
+	// sparse and hasExtra are as in jsontags.Sparse and jsontags.Extra.
+	sparse, hasExtra bool
 }
 
 type field struct {
 	jsontags.Field
-	prefix  string // the quoted name and a colon
-	plan    *plan
-	ownZero bool // the type has an IsZero method
+	prefix string // the quoted name and a colon
+	plan   *plan
 	// These hold in a built-in kind.
 	atomic, selectsAll bool
 }
-
-type zeroer interface{ IsZero() bool }
 
 var plans sync.Map // of reflect.Type to *plan
 
@@ -55,7 +54,7 @@ func build(t reflect.Type, begun map[reflect.Type]*plan) *plan {
 	}
 	switch {
 	case t.Kind() == reflect.Struct:
-		p.atomic = atomicStructs[t.Name()]
+		p.atomic, p.sparse, p.hasExtra = atomicStructs[t.Name()], jsontags.Sparse(t), jsontags.Extra(t) >= 0
 		for _, f := range jsontags.Fields(t) {
 			if leaf && !f.Named {
 				continue
@@ -63,7 +62,7 @@ func build(t reflect.Type, begun map[reflect.Type]*plan) *plan {
 			name, _ := jsontext.AppendQuote(nil, f.Member)
 			p.fields = append(p.fields, field{
 				Field: f, prefix: string(name) + ":", plan: build(f.Type, begun),
-				ownZero: jsontags.Has[zeroer](jsontags.Indirect(f.Type)), atomic: isAtomicList(t, f), selectsAll: selectsAll(f),
+				atomic: isAtomicList(t, f), selectsAll: selectsAll(f),
 			})
 		}
 	case p.kind == reflect.Pointer, p.kind == reflect.Slice, p.kind == reflect.Array, p.kind == reflect.Map:
