@@ -37,12 +37,15 @@ func loosen(schema object) {
 }
 
 // A sampler makes random values for a schema, with many zeros, empties and
-// nulls. It spells apimachinery's types as those types would.
+// nulls, and with spellings that Go would not choose.
 type sampler struct {
 	*rand.Rand
 	// fillRequired keeps "" out of required fields, some of which k8s.io/api leaves out when empty.
 	fillRequired bool
 }
+
+// respelled holds how Go writes some of the sampler's values.
+var respelled = map[any]any{"1000m": "1", int64(2048): "2048", "90m": "1h30m0s", "2026-02-03T05:05:06.789+01:00": "2026-02-03T04:05:06Z"}
 
 func (s sampler) pick(values ...any) any { return values[s.IntN(len(values))] }
 
@@ -58,17 +61,12 @@ func (s sampler) value(key string, schema object, open bool) any {
 		return s.pick(values...)
 	}
 	if pattern, _ := schema["pattern"].(string); strings.Contains(pattern, "KMGTPE") {
-		return s.pick("0", "250m", "3Gi")
+		return s.pick("0", "250m", "3Gi", "1000m", 2048)
 	}
 	if schema["x-kubernetes-int-or-string"] == true {
 		return s.pick(0, 8080, "", "80", "25%")
 	}
 	open = open || schema["x-kubernetes-preserve-unknown-fields"] == true
-	// metav1.LabelSelector and metav1.Condition leave these out when they are empty.
-	least := 0
-	if slices.Contains([]string{"matchLabels", "matchExpressions", "values", "observedGeneration"}, key) {
-		least = 1
-	}
 	switch format := schema["format"]; schema["type"] {
 	case "boolean":
 		return s.pick(false, true)
@@ -76,15 +74,15 @@ func (s sampler) value(key string, schema object, open bool) any {
 		return s.pick(0, -1.25, 1e-9)
 	case "integer":
 		if format == "int32" {
-			return s.pick(least, 1<<31-1)
+			return s.pick(0, 1<<31-1)
 		}
-		return s.pick(least, -7, int64(1)<<53+1)
+		return s.pick(0, -7, int64(1)<<53+1)
 	case "string":
 		switch format {
 		case "date-time":
-			return "2026-02-03T04:05:06Z"
+			return s.pick("2026-02-03T04:05:06Z", "2026-02-03T05:05:06.789+01:00")
 		case "duration":
-			return s.pick("0s", "1h30m0s")
+			return s.pick("0s", "1h30m0s", "90m")
 		case "byte":
 			return "AP8="
 		}
@@ -94,17 +92,17 @@ func (s sampler) value(key string, schema object, open bool) any {
 		return s.pick("", "text", "ü \"<\n")
 	case "array":
 		items := []any{}
-		for range least + s.IntN(3-least) {
+		for range s.IntN(3) {
 			items = append(items, s.value("", child(schema, "items"), open))
 		}
 		return items
 	case "object":
-		return s.object(schema, open, least)
+		return s.object(schema, open)
 	}
 	return s.anyJSON()
 }
 
-func (s sampler) object(schema object, open bool, least int) object {
+func (s sampler) object(schema object, open bool) object {
 	members := object{}
 	required, _ := schema["required"].([]any)
 	for _, key := range slices.Sorted(maps.Keys(child(schema, "properties"))) {
@@ -115,7 +113,7 @@ func (s sampler) object(schema object, open bool, least int) object {
 			members[key] = "text"
 		}
 	}
-	for _, key := range []string{"one", "Two/2"}[:least+s.IntN(3-least)] {
+	for _, key := range []string{"one", "Two/2"}[:s.IntN(3)] {
 		if values := child(schema, "additionalProperties"); values != nil {
 			members[key] = s.value("", values, false)
 		} else if open {

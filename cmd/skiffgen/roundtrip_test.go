@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -100,8 +101,9 @@ func buildDriver(t *testing.T, file string) (dir string, targets map[string]targ
 	return dir, targets
 }
 
-// roundTrip stores each random object twice: as plain JSON, and by a create, a
-// read and an update through generated code. The server must hold the same.
+// roundTrip stores each random object as plain JSON, and has generated code read
+// and update it, and modify it. It must stay exactly as it was. Generated code also
+// creates it, which may lose only what the Go value cannot say.
 func roundTrip(t *testing.T, file string, count int) {
 	dir, targets := buildDriver(t, file)
 	docs, err := documents.ReadPath(file)
@@ -141,44 +143,61 @@ func roundTrip(t *testing.T, file string, count int) {
 
 	require.NotEmpty(t, want)
 	for path, plain := range want {
-		got := decode(t, send(t, "GET", path, nil))
-		require.Equal(t, "yes", child(got, "metadata", "labels")["updated"])
-		got["metadata"] = plain["metadata"]
-		require.Empty(t, cmp.Diff(withoutCoreZeros(plain, goTypes[path]), withoutCoreZeros(got, goTypes[path])), path)
+		updated := decode(t, send(t, "GET", strings.Replace(path, "/typed-", "/plain-typed-", 1), nil))
+		require.Equal(t, object{"updated": "yes", "modified": "yes"}, child(updated, "metadata", "labels"))
+		require.Equal(t, child(plain, "metadata")["generation"], child(updated, "metadata")["generation"], path)
+		updated["metadata"] = plain["metadata"]
+		require.Empty(t, cmp.Diff(plain, updated), "%s after Update and Modify", path)
 
-		modified := decode(t, send(t, "GET", strings.Replace(path, "/typed-", "/plain-typed-", 1), nil))
-		require.Equal(t, "yes", child(modified, "metadata", "labels")["updated"])
-		modified["metadata"] = plain["metadata"]
-		require.Empty(t, cmp.Diff(plain, modified), "%s after Modify", path)
+		created := decode(t, send(t, "GET", path, nil))
+		created["metadata"] = plain["metadata"]
+		require.Empty(t, cmp.Diff(asGoValue(plain, created, goTypes[path]), created), "%s after Create", path)
 	}
 }
 
-// withoutCoreZeros removes the zeros inside the types of k8s.io/api, which write
-// some and leave out others. Everywhere else a zero must stay as it is.
-func withoutCoreZeros(value any, goType *earlier.Type) any {
-	core := strings.HasPrefix(goType.Name.Path, "k8s.io/api/")
+// asGoValue returns what a Go value can say of a document: it has no spelling, and the
+// types of Kubernetes cannot tell some zeros from no value. Those go where created lacks
+// them, and an empty string that a type always writes comes where created has it.
+func asGoValue(value, created any, goType *earlier.Type) any {
+	core := strings.HasPrefix(goType.Name.Path, "k8s.io/")
 	switch value := value.(type) {
 	case []any:
-		items := []any{}
-		for _, item := range value {
-			items = append(items, withoutCoreZeros(item, goType))
+		items, others := []any{}, created.([]any)
+		for i, item := range value {
+			items = append(items, asGoValue(item, others[i], goType))
 		}
 		return items
 	case object:
 		members := object{}
+		others, _ := created.(object)
 		for key, member := range value {
 			inner := goType // of a map's values
 			if field := goType.Fields[key]; field != nil {
 				inner = field.Type
 			}
-			member = withoutCoreZeros(member, inner)
-			if !core || !slices.Contains([]string{"", "0", "false", "[]", "map[]"}, fmt.Sprint(member)) {
-				members[key] = member
+			if others[key] != nil || !core || !isZero(member) {
+				members[key] = asGoValue(member, others[key], inner)
+			}
+		}
+		for key, other := range others {
+			if _, stated := value[key]; core && !stated && other == "" {
+				members[key] = other
 			}
 		}
 		return members
 	}
+	if spelling, ok := respelled[value]; ok && created != value {
+		return spelling
+	}
 	return value
+}
+
+// isZero reports whether a value may be the zero of a scalar or a struct. An empty list is not.
+func isZero(value any) bool {
+	if members, ok := value.(object); ok {
+		return !slices.ContainsFunc(slices.Collect(maps.Values(members)), func(member any) bool { return !isZero(member) })
+	}
+	return slices.Contains([]string{"", "0", "false"}, fmt.Sprint(value))
 }
 
 // install installs a CRD that accepts the sampler's values, and whose status is

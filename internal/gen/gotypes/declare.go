@@ -104,11 +104,7 @@ func declareStruct(f *source.File, t *model.Type) {
 	}
 	f.Line("type %s struct {", t.Name)
 	if t.Kind != nil {
-		speaks := ""
-		if t.Kind.MetadataNumber != 0 {
-			speaks = ` skiff:"protobuf"`
-		}
-		f.Line("%s `json:\",inline\"%s`", meta("TypeMeta"), speaks)
+		f.Line("%s `json:\",inline\"%s`", meta("TypeMeta"), skiffTag(t))
 		f.Line("%s `json:\"metadata,omitzero\"%s`\n", meta("ObjectMeta"), protobufTag("bytes", t.Kind.MetadataNumber, "opt", "metadata"))
 	}
 	for i, field := range t.Fields {
@@ -128,6 +124,17 @@ func declareStruct(f *source.File, t *model.Type) {
 		f.Line("%s %s `json:\"-\"`", t.Extra, extra("Fields"))
 	}
 	f.Line("}\n")
+}
+
+// skiffTag tells clients how to write a kind.
+func skiffTag(kind *model.Type) string {
+	switch {
+	case kind.Kind.MetadataNumber != 0:
+		return ` skiff:"protobuf"`
+	case kind.Kind.FromCRD && kind.EmbedsUpstream():
+		return ` skiff:"sparse"`
+	}
+	return ""
 }
 
 func declareList(f *source.File, t *model.Type) {

@@ -99,8 +99,12 @@ func fitsZero(f Field, goField *upstream.Field, nested bool) bool {
 	switch {
 	case kind == reflect.Pointer, goField.Required && (!f.Optional || canBeNil(goField.Type)):
 		return true
+	case kind == reflect.Struct && f.Optional:
+		return allowsEmptyStruct(f)
 	case kind == reflect.Struct:
-		return !f.Optional || allowsEmptyStruct(f)
+		// A sparse object leaves the zero out, which only matters if that was a valid value.
+		t := f.Type.Base()
+		return f.refusesZero || t.Name.Path == source.Meta || slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Optional })
 	case goField.Required:
 		// The zero is written in place of no value.
 		return !f.refusesZero && !f.defaultsToNonZero
@@ -118,8 +122,8 @@ func fitsZero(f Field, goField *upstream.Field, nested bool) bool {
 	return goField.MarkedRequired || nested && kind == reflect.String && isSimilar(f.Doc, goField.Doc)
 }
 
-// allowsEmptyStruct reports whether an empty struct, written in place of no
-// value, neither displaces a default nor brings one in.
+// allowsEmptyStruct reports whether an empty struct and no value mean the same: it
+// neither displaces a default nor brings one in.
 func allowsEmptyStruct(f Field) bool {
 	t := f.Type.Base()
 	hasDefault := func(f Field) bool { return f.defaultsToNonZero }

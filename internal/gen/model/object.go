@@ -114,6 +114,7 @@ func (b *builder) fillKind(t *Type, n *schema.Node) {
 	if metadata := properties["metadata"]; metadata.Node != nil && metadata.IsObject() {
 		t.Kind.MetadataNumber = int(metadata.Get("x-protobuf-number").Number())
 	}
+	t.Kind.FromCRD = b.pruning != input.Unstated
 	schemaless := len(properties) == 0 && b.pruning == input.Unstated
 	for _, key := range []string{"apiVersion", "kind", "metadata"} {
 		delete(properties, key)

@@ -2,10 +2,12 @@ package model
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/kubeskiff/skiff/internal/gen/naming"
 	"github.com/kubeskiff/skiff/internal/gen/source"
+	"github.com/kubeskiff/skiff/internal/gen/upstream"
 )
 
 // A Form is a sort of Go type.
@@ -64,6 +66,7 @@ type Kind struct {
 	Name           string // the name that its struct has, unless that is taken
 	List           string // the name of its list type
 	MetadataNumber int    // in protobuf, or 0
+	FromCRD        bool
 
 	stated string // the kind as the input spells it
 }
@@ -132,6 +135,21 @@ func (t *Type) Base() *Type {
 
 // CanBeNil reports whether t is a pointer, slice or map.
 func (t *Type) CanBeNil() bool { return t.Elem != nil }
+
+// EmbedsUpstream reports whether t has a struct of Kubernetes in it, at any depth.
+func (t *Type) EmbedsUpstream() bool { return t.embedsUpstream(map[*Type]bool{}) }
+
+func (t *Type) embedsUpstream(seen map[*Type]bool) bool {
+	t = t.Base()
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	if known := upstream.Named(t.Name); known != nil {
+		return len(known.Fields) > 0
+	}
+	return slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.embedsUpstream(seen) })
+}
 
 // withBase returns the pointers, slices and maps of t around another type.
 func (t *Type) withBase(base *Type) *Type {

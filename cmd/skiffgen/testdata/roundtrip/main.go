@@ -10,6 +10,8 @@ import (
 	"os"
 	"reflect"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
@@ -61,8 +63,9 @@ func requireNoSharing(a, b reflect.Value, path string) {
 	}
 }
 
-func label(object any) {
-	object.(interface{ SetLabels(map[string]string) }).SetLabels(map[string]string{"updated": "yes"})
+func label(object any, key string) {
+	meta := object.(metav1.Object)
+	meta.SetLabels(labels.Merge(meta.GetLabels(), labels.Set{key: "yes"}))
 }
 
 func main() {
@@ -82,16 +85,16 @@ func main() {
 		check(0, kubejson.Unmarshal(input.Object, object))
 		call(resource, "Create", object, rest.CreateOptions{})
 
-		read := call(resource, "Get", input.Name, rest.GetOptions{}).(runtime.Object)
+		// The test made this one as plain JSON, and wants it back exactly.
+		read := call(resource, "Get", "plain-"+input.Name, rest.GetOptions{}).(runtime.Object)
 		clone := read.DeepCopyObject()
 		requireNoSharing(reflect.ValueOf(read), reflect.ValueOf(clone), "")
-		label(clone)
+		label(clone, "updated")
 		call(resource, "Update", clone, rest.UpdateOptions{})
 
-		// The test made this one as plain JSON, and wants it back exactly.
 		modify := resource.MethodByName("Modify").Type().In(2)
 		call(resource, "Modify", "plain-"+input.Name, reflect.MakeFunc(modify, func(args []reflect.Value) []reflect.Value {
-			label(args[0].Interface())
+			label(args[0].Interface(), "modified")
 			return []reflect.Value{reflect.Zero(modify.Out(0))}
 		}).Interface(), rest.UpdateOptions{})
 		call(resource, "List", rest.ListOptions{Limit: 2})

@@ -10,7 +10,7 @@ import (
 
 // Site is a web server, with its Deployment and Service.
 type Site struct {
-	metav1.TypeMeta   `json:",inline"`
+	metav1.TypeMeta   `json:",inline" skiff:"sparse"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec   SiteSpec    `json:"spec"`
