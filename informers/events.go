@@ -28,34 +28,39 @@ type Event[T typed.Object] struct {
 	// so that the object may be older than its final state.
 	Inferred bool
 
-	store      *store.Store
-	entry, old *store.Entry
+	store  *store.Store
+	change store.Change
 }
 
 // Object returns the caller's own copy of the new state, or of the last known
 // one for a delete.
-func (e Event[T]) Object() T { return e.object(e.entry, 0) }
+func (e Event[T]) Object() T { return e.object(e.change.Entry, 0) }
 
 // Old returns the caller's own copy of the state before a modification, and nil
 // for other events.
-func (e Event[T]) Old() T { return e.object(e.old, 0) }
+func (e Event[T]) Old() T { return e.object(e.change.Old, 0) }
 
 // View is Object, but shared and read-only.
-func (e Event[T]) View() T { return e.object(e.entry, store.Shared) }
+func (e Event[T]) View() (obj T) {
+	if e.change.Entry != nil {
+		obj = e.store.ViewOf(e.change).(T)
+	}
+	return obj
+}
 
 // OldView is Old, but shared and read-only.
-func (e Event[T]) OldView() T { return e.object(e.old, store.Shared) }
+func (e Event[T]) OldView() T { return e.object(e.change.Old, store.Shared) }
 
 // Meta describes Object without decoding it.
-func (e Event[T]) Meta() Meta { return Meta{e.entry} }
+func (e Event[T]) Meta() Meta { return Meta{e.change.Entry} }
 
 // OldMeta describes Old without decoding it. It is empty unless the event is a
 // modification.
 func (e Event[T]) OldMeta() Meta {
-	if e.old == nil {
+	if e.change.Old == nil {
 		return Meta{&store.Entry{}}
 	}
-	return Meta{e.old}
+	return Meta{e.change.Old}
 }
 
 func (e Event[T]) object(entry *store.Entry, access store.Access) (obj T) {
@@ -113,7 +118,7 @@ func (inf *Informer[T]) deliver(s *subscriber, yield func(Event[T], error) bool)
 		}
 		event := Event[T]{
 			Type: change.Type, Key: change.Entry.Key(), Initial: change.Initial, Inferred: change.Inferred,
-			store: s.cache.Store, entry: change.Entry, old: change.Old,
+			store: s.cache.Store, change: change,
 		}
 		if !yield(event, nil) {
 			return

@@ -61,11 +61,15 @@ func (s *Store) holdForSubscribers(v *view, wireSize int) {
 	}
 }
 
-// needsView reports whether Put will at once view the successor of stored, which
-// may be nil, and how.
+// needsView reports whether Put or a subscriber will at once view the successor of
+// stored, which may be nil, and how.
 func (s *Store) needsView(stored *Entry) (access Access, needed bool) {
 	if stored != nil && stored.kept.Load() != nil {
 		return Shared, true
+	}
+	if s.expected.Load() > 0 {
+		s.expected.Add(-1)
+		return Shared | Passing, true
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -58,6 +58,7 @@ type Store struct {
 	packer        packer
 	keeper        keeper
 	readCount     readCount
+	expected      atomic.Int32                    // how many of the next objects subscribers are likely to view; see ViewOf
 	subscriptions atomic.Pointer[[]*Subscription] // replaced under mu
 
 	mu          sync.RWMutex // guards the rest, and the contents of indexes

@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeskiff/skiff/internal/codec"
 )
 
 // Change is what happened to one object. One with no Entry marks the end of
@@ -16,6 +18,8 @@ type Change struct {
 	Initial  bool   // the object was there when the subscription began
 	Inferred bool   // the delete was not seen, only its result
 	Replaced bool   // the next change adds another object under the deleted one's name
+
+	prompt bool // it was taken with little behind it
 }
 
 // A backlog of this many changes does not wait for Wake.
@@ -117,6 +121,7 @@ func (sub *Subscription) Take() (change Change, ok bool) {
 	}
 	change, sub.queue[sub.head] = sub.queue[sub.head], Change{}
 	sub.head++
+	change.prompt = len(sub.queue)-sub.head < maxExpected
 	if change.Entry == nil {
 		sub.firstViews = nil
 	}
@@ -128,6 +133,19 @@ func (sub *Subscription) Take() (change Change, ok bool) {
 		sub.queue, sub.head = append([]Change(nil), rest...), 0
 	}
 	return change, true
+}
+
+// maxExpected bounds the views that are decoded ahead. A subscriber that is further
+// behind would come to them only after the collector.
+const maxExpected = 4 * maxQuietBacklog
+
+// ViewOf returns the view of a change's entry. While subscribers keep asking for
+// these, Admit decodes each object, which saves its check and its unpacking.
+func (s *Store) ViewOf(change Change) codec.Object {
+	if change.prompt && s.expected.Load() < maxExpected {
+		s.expected.Add(1)
+	}
+	return s.Object(change.Entry, Shared|Passing)
 }
 
 // Backlog counts the changes that wait.

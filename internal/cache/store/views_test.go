@@ -373,3 +373,28 @@ func TestCopiesOfALargeConfigMapShareItsTextAndNothingElse(t *testing.T) {
 	s.Delete(e.Key(), nil)
 	require.Equal(t, want, s.Object(e, 0), "an event may be read after its entry has left the store")
 }
+
+func TestObjectsAreDecodedAheadOnlyForASubscriberThatViewsAndKeepsUp(t *testing.T) {
+	s := newStore[*corev1.ConfigMap]("configmaps", noCap)
+	s.MarkSynced()
+	sub := s.Subscribe()
+	sub.Take() // the mark
+	added := 0
+	decodedAhead := func() bool {
+		added++
+		return put(s, samples.ConfigMap(added, 1)).recent != weak.Pointer[view]{}
+	}
+	viewNext := func() {
+		change, _ := sub.Take()
+		s.ViewOf(change)
+	}
+
+	require.False(t, decodedAhead())
+	viewNext()
+	require.True(t, decodedAhead())
+	for range maxExpected {
+		require.False(t, decodedAhead(), "the subscriber has stopped viewing")
+	}
+	viewNext()
+	require.False(t, decodedAhead(), "the subscriber is far behind")
+}
