@@ -5,17 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-
-	"github.com/kubeskiff/skiff/internal/transport/failure"
-	"github.com/kubeskiff/skiff/internal/verbs"
-	"github.com/kubeskiff/skiff/rest"
 )
 
 // This file deletes, with their owner, the children that no owner reference reaches.
@@ -62,16 +56,6 @@ func (ds *deletions) get(uid types.UID) (d deletion, seen bool) {
 	defer ds.mu.Unlock()
 	d, seen = ds.byUID[uid]
 	return d, seen
-}
-
-// noteOrphaning keeps a finding for the retries, by which time the server may have forgotten.
-func (ds *deletions) noteOrphaning(uid types.UID) {
-	ds.mu.Lock()
-	defer ds.mu.Unlock()
-	if d, seen := ds.byUID[uid]; seen {
-		d.orphans = true
-		ds.byUID[uid] = d
-	}
 }
 
 func (ds *deletions) reset() {
@@ -126,56 +110,15 @@ func (p *pass) orphans(ctx context.Context, d deletion) (bool, error) {
 	case slices.Contains(p.owner.Finalizers, metav1.FinalizerDeleteDependents):
 		return false, nil
 	}
-	orphans, known, err := p.orphansByHistory(ctx)
+	orphans, known, err := p.orphansByWitness(ctx)
 	if err == nil && !known {
-		orphans, err = p.orphansByChildren(ctx, d)
-	}
-	if orphans {
-		p.controller.deletions.noteOrphaning(p.owner.UID)
+		return p.orphansByChildren(ctx, d)
 	}
 	return orphans, err
 }
 
-// maxEarlierStates limits the search through the writes to a terminating owner.
-const maxEarlierStates = 50
-
-// orphansByHistory reads the owner's earlier states, back to the start of its deletion.
-// A server keeps them until it compacts its storage, by default for five minutes or more.
-func (p *pass) orphansByHistory(ctx context.Context) (orphans, known bool, _ error) {
-	owners, version := p.ownerEndpoint().Metadata(), p.owner.ResourceVersion
-	for range maxEarlierStates {
-		number, err := strconv.ParseUint(version, 10, 64)
-		if err != nil || number < 2 {
-			break
-		}
-		found, _, err := owners.List(ctx, rest.ListOptions{
-			FieldSelector:   verbs.WithName("", p.key.Name),
-			ResourceVersion: strconv.FormatUint(number-1, 10), ResourceVersionMatch: metav1.ResourceVersionMatchExact,
-		})
-		if err != nil && !hasNoHistory(err) {
-			return false, false, err
-		}
-		if len(found) != 1 || found[0].GetUID() != p.owner.UID || found[0].GetResourceVersion() == version {
-			break
-		}
-		switch earlier := found[0]; {
-		case earlier.GetDeletionTimestamp() == nil:
-			return false, true, nil
-		case slices.Contains(earlier.GetFinalizers(), metav1.FinalizerOrphanDependents):
-			return true, true, nil
-		}
-		version = found[0].GetResourceVersion()
-	}
-	return false, false, nil
-}
-
-// hasNoHistory reports whether a server has forgotten a past version, or serves none.
-func hasNoHistory(err error) bool {
-	return failure.Expired(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)
-}
-
-// orphansByChildren looks for the last trace of an orphaning delete: a child whose owner
-// reference has been removed.
+// orphansByChildren looks for the last trace of an orphaning delete, for an owner that has
+// lost its witness: a child whose owner reference has been removed.
 func (p *pass) orphansByChildren(ctx context.Context, d deletion) (bool, error) {
 	released := false
 	for _, cc := range p.controller.children {

@@ -69,26 +69,28 @@ func TestTheKindOfDeleteDecidesWhetherChildrenStay(t *testing.T) {
 	for name, c := range map[string]struct {
 		policy      metav1.DeletionPropagation
 		down, stays bool
-		forgotten   bool // the server has compacted its history
+		cleared     bool // the owner's managedFields are
 		maps        []string
 	}{
 		"orphan":            {policy: metav1.DeletePropagationOrphan, stays: true, maps: []string{"other/b"}},
 		"orphan while down": {policy: metav1.DeletePropagationOrphan, down: true, stays: true, maps: []string{"default/a", "other/b"}},
 		"orphan while down, with no child in reach": {policy: metav1.DeletePropagationOrphan, down: true, stays: true, maps: []string{"other/b"}},
-		"orphan long ago":       {policy: metav1.DeletePropagationOrphan, down: true, forgotten: true, stays: true, maps: []string{"default/a", "other/b"}},
-		"background long ago":   {policy: metav1.DeletePropagationBackground, down: true, forgotten: true, maps: []string{"other/b"}},
-		"foreground":            {policy: metav1.DeletePropagationForeground, maps: []string{"a", "other/b"}},
-		"foreground while down": {policy: metav1.DeletePropagationForeground, down: true, maps: []string{"a", "other/b"}},
-		"background while down": {policy: metav1.DeletePropagationBackground, down: true, maps: []string{"a", "other/b"}},
+		"orphan without a witness":                  {policy: metav1.DeletePropagationOrphan, down: true, cleared: true, stays: true, maps: []string{"default/a", "other/b"}},
+		"background without a witness":              {policy: metav1.DeletePropagationBackground, down: true, cleared: true, maps: []string{"other/b"}},
+		"foreground":                                {policy: metav1.DeletePropagationForeground, maps: []string{"a", "other/b"}},
+		"foreground while down":                     {policy: metav1.DeletePropagationForeground, down: true, maps: []string{"a", "other/b"}},
+		"background while down":                     {policy: metav1.DeletePropagationBackground, down: true, maps: []string{"a", "other/b"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inScene(t, func(s *scene) {
 				s.withChildren(c.maps...)
+				if c.cleared {
+					_, err := appsOn(s.user).Namespace("default").
+						Patch(s.Context(), "shop", types.MergePatchType, []byte(`{"metadata":{"managedFields":[{}]}}`), rest.PatchOptions{})
+					require.NoError(s, err)
+				}
 				if c.down {
 					s.deleteApp(c.policy)
-				}
-				if c.forgotten {
-					s.server.ExpireWatches()
 				}
 				s.run(mapController(s.Context(), s.cs, "test"))
 				if !c.down {
@@ -108,9 +110,8 @@ func TestNothingIsDeletedUntilTheKindOfDeleteIsKnown(t *testing.T) {
 	inScene(t, func(s *scene) {
 		s.withChildren("other/b")
 		s.deleteApp(metav1.DeletePropagationOrphan)
-		s.want("2", "other/b") // the search has to go past this write
 		mend := s.server.Intercept(func(_ context.Context, r fake.Request) error {
-			if r.Query.Get("resourceVersionMatch") == string(metav1.ResourceVersionMatchExact) {
+			if r.Query.Get("fieldSelector") == "metadata.name=shop" {
 				return apierrors.NewInternalError(assert.AnError)
 			}
 			return nil

@@ -132,15 +132,14 @@ func (p *pass) changeFinalizers(ctx context.Context, change func([]string) []str
 		if slices.Equal(wanted, present) {
 			return nil
 		}
-		e := p.ownerEndpoint().Metadata()
-		owner, err := e.Patch(ctx, p.key.Name, types.MergePatchType, metadataPatch(version, "finalizers", wanted), rest.PatchOptions{})
+		owner, err := p.patchFinalizers(ctx, version, present, wanted)
 		if err == nil {
 			p.revised(version, owner)
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) || attempt == maxAttempts {
 			return err
 		}
-		owner, err = fetch(ctx, e, p.key)
+		owner, err = fetch(ctx, p.ownerEndpoint().Metadata(), p.key)
 		switch {
 		case err != nil:
 			return err

@@ -155,5 +155,10 @@ func (r *Registry) amend(key store.Key, change func(*Object)) {
 }
 
 func (r *Registry) dropFinalizer(key store.Key, name string) {
-	r.amend(key, func(obj *Object) { obj.SetFinalizers(toggle(obj.GetFinalizers(), name, false)) })
+	r.amend(key, func(obj *Object) {
+		live := obj.DeepCopy()
+		obj.SetFinalizers(toggle(obj.GetFinalizers(), name, false))
+		// A real controller sends a patch, which takes the finalizer from its managers too.
+		*obj = *r.track(Write{Target: Target{Kind: r.kindOf(key, obj)}, Manager: "kube-controller-manager"}, live, obj)
+	})
 }
