@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -53,6 +54,10 @@ func fromConfig(config *rest.Config) (_ *skiff.Config, err error) {
 		}
 		cfg.Host = server.String()
 	}
+	if host, user := cutUser(cfg.Host); user != nil { // client-go prefers it to any other credential
+		cfg.Host, cfg.Username, cfg.BearerToken, cfg.BearerTokenFile = host, user.Username(), "", ""
+		cfg.Password, _ = user.Password()
+	}
 	if err := pluginsFrom(config, cfg); err != nil {
 		return nil, err
 	}
@@ -62,6 +67,21 @@ func fromConfig(config *rest.Config) (_ *skiff.Config, err error) {
 
 // lacksScheme reports whether each library would choose a scheme by its own rule.
 func lacksScheme(host string) bool { return host != "" && !strings.Contains(host, "://") }
+
+// cutUser takes the user and password, if there are any, out of a config's Host.
+func cutUser(host string) (string, *url.Userinfo) {
+	var prefix string
+	if lacksScheme(host) {
+		prefix = "//"
+	}
+	server, err := url.Parse(prefix + host)
+	if err != nil || server.User == nil {
+		return host, nil
+	}
+	user := server.User
+	server.User = nil
+	return strings.TrimPrefix(server.String(), prefix), user
+}
 
 // ToConfig returns client-go's config for the same server, identity and route.
 // Slices and maps are shared between the two. It has no rate limit unless cfg does.
@@ -78,8 +98,9 @@ func toConfig(cfg *skiff.Config) (*rest.Config, error) {
 	if cfg == nil {
 		return nil, errNoConfig
 	}
+	host, user := cutUser(strings.TrimSpace(cfg.Host))
 	config := &rest.Config{
-		Host:        strings.TrimSpace(cfg.Host),
+		Host:        host,
 		BearerToken: cfg.BearerToken, BearerTokenFile: cfg.BearerTokenFile,
 		Username: cfg.Username, Password: cfg.Password,
 		Impersonate: rest.ImpersonationConfig(cfg.Impersonate),
@@ -92,6 +113,10 @@ func toConfig(cfg *skiff.Config) (*rest.Config, error) {
 		UserAgent:     cfg.UserAgent, DisableCompression: cfg.DisableCompression, Timeout: cfg.Timeout,
 		Proxy: cfg.Proxy, Dial: cfg.Dial, Transport: cfg.Transport, WrapTransport: cfg.WrapTransport,
 		QPS: -1,
+	}
+	if user != nil && !hasHeaderCredential(cfg) && cfg.ExecProvider == nil && cfg.AuthProvider == nil { // Skiff prefers any of those
+		config.Username = user.Username()
+		config.Password, _ = user.Password()
 	}
 	if cfg.QPS > 0 {
 		config.QPS, config.Burst = cfg.QPS, cmp.Or(cfg.Burst, rest.DefaultBurst)
@@ -110,8 +135,7 @@ func toConfig(cfg *skiff.Config) (*rest.Config, error) {
 		}
 		config.Host = server
 	}
-	pluginsTo(cfg, config)
-	return config, nil
+	return config, pluginsTo(cfg, config)
 }
 
 // transportOf sends through a whole client, with its cookies, and leaves time
@@ -129,11 +153,7 @@ func serverOf(cfg *skiff.Config) (string, error) {
 		return "", err
 	}
 	defer client.Close()
-	server := client.URL("", nil)
-	if strings.Contains(cfg.Host, "@") { // the client's URL leaves out the password
-		return server.Scheme + "://" + strings.TrimSpace(cfg.Host), nil
-	}
-	return strings.TrimSuffix(server.String(), "/"), nil
+	return strings.TrimSuffix(client.URL("", nil).String(), "/"), nil
 }
 
 type warningHandler func(context.Context, string)

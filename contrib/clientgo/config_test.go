@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -163,7 +164,7 @@ func echoServer(t *testing.T) *httptest.Server {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("Warning", `299 - "careful"`)
 		w.Header().Set("Set-Cookie", "session=1")
-		_, _ = io.WriteString(w, req.Header.Get("X-Layer")+req.Header.Get("Cookie"))
+		_, _ = io.WriteString(w, req.Header.Get("X-Layer")+req.Header.Get("Cookie")+req.Header.Get("Authorization"))
 	}))
 	t.Cleanup(server.Close)
 	return server
@@ -209,6 +210,27 @@ func TestRoutesWrappersAndWarningsCarryOverEitherWay(t *testing.T) {
 		require.Equal(t, "wrapped", readWithClientGo(t, config), name)
 		require.Equal(t, "wrapped", readWithSkiff(t, fromConfig(t, config)), name)
 		require.Equal(t, []string{"careful", "careful"}, warnings, name)
+	}
+}
+
+func TestAUserInTheHostKeepsItsRankAmongCredentials(t *testing.T) {
+	host := strings.Replace(echoServer(t).URL, "://", "://user:p%40ss@", 1)
+	for _, token := range []string{"", "token"} {
+		config := &rest.Config{Host: host, BearerToken: token, WarningHandler: rest.NoWarnings{}}
+		require.Equal(t, readWithClientGo(t, config), readWithSkiff(t, fromConfig(t, config)))
+		cfg := &skiff.Config{Host: host, BearerToken: token, WarningHandler: func(context.Context, string) {}}
+		require.Equal(t, readWithSkiff(t, cfg), readWithClientGo(t, toConfig(t, cfg)))
+	}
+	config := toConfig(t, &skiff.Config{Host: "user:p%40ss@server.invalid:8443"})
+	require.Equal(t, []string{"https://server.invalid:8443", "user", "p@ss"}, []string{config.Host, config.Username, config.Password})
+}
+
+func TestAPluginInTheWorkingFolderIsNotLookedUpOnThePath(t *testing.T) {
+	folder, err := os.Getwd()
+	require.NoError(t, err)
+	for command, want := range map[string]string{"./login": filepath.Join(folder, "login"), "login": "login", "bin/login": "bin/login"} {
+		config := toConfig(t, &skiff.Config{Host: "https://server.invalid", ExecProvider: &skiff.ExecConfig{Command: command}})
+		require.Equal(t, want, config.ExecProvider.Command)
 	}
 }
 

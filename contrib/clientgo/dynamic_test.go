@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -51,13 +52,14 @@ func TestDynamicAndMetadataInformersFollowTheServer(t *testing.T) {
 		w.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 			return adapt.RoundTripper(func(req *http.Request) (*http.Response, error) {
 				if req.URL.Query().Has("sendInitialEvents") {
-					return &http.Response{StatusCode: http.StatusUnprocessableEntity, Header: http.Header{}, Body: http.NoBody, Request: req}, nil
+					return emptyReply(req, http.StatusUnprocessableEntity), nil
 				}
 				return next.RoundTrip(req)
 			})
 		})
 		cm := w.create(w.a, "one", "red")
 		w.create(w.b, "elsewhere", "red")
+		w.settle()
 		var recorders []recorder
 		var cached []runtime.Object
 		for _, f := range []dynamicinformer.DynamicSharedInformerFactory{w.dynamicFactory(), w.metadataFactory()} {
@@ -131,7 +133,8 @@ func TestADynamicInformerOutwaitsItsCRD(t *testing.T) {
 		failures, r := w.failures(sites.Informer()), w.record(sites.Informer())
 		f.Start(w.ctx.Done())
 		err := receive(w, failures)
-		require.True(t, apierrors.IsNotFound(err), "%v", err)
+		require.True(t, apierrors.IsNotFound(err) && !meta.IsNoMatchError(err), "%v", err)
+		require.ErrorContains(t, err, "failed to list "+w.sites().String())
 		w.installSites()
 		require.Contains(t, receive(w, r), "add home:red")
 		obj, err := sites.Lister().ByNamespace(w.a).Get("home")

@@ -2,10 +2,11 @@ package clientgo_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -63,7 +65,11 @@ func TestEveryBuiltInKindIsSkiffsAndAsksForWhatClientGoDoes(t *testing.T) {
 		require.Greater(t, kinds, 100)
 		ctx, stop := context.WithCancel(w.ctx)
 		f.StartWithContext(ctx)
-		asked = append(asked, slices.Sorted(slices.Values(w.next(paths, kinds))))
+		distinct := sets.New[string]() // an informer that tires of waiting asks again
+		for len(distinct) < kinds {
+			distinct.Insert(receive(w, paths))
+		}
+		asked = append(asked, sets.List(distinct))
 		stop()
 		f.Shutdown()
 	}
@@ -96,6 +102,12 @@ func TestAClusterScopedKindIgnoresTheNamespace(t *testing.T) {
 		require.Equal(t, []string{w.b}, names(namespaces.Informer().GetIndexer().ByIndex(cache.NamespaceIndex, "")))
 		_, err := lister.Get(w.b)
 		require.NoError(t, err)
+
+		generic, err := f.ForResource(corev1.SchemeGroupVersion.WithResource("namespaces"))
+		require.NoError(t, err)
+		require.Equal(t, []string{w.b}, names(generic.Lister().ByNamespace("").List(labels.Everything())))
+		_, err = generic.Lister().ByNamespace("").Get(w.b)
+		require.True(t, apierrors.IsNotFound(err), "%v", err)
 	})
 }
 
@@ -178,6 +190,7 @@ func TestARefusedListIsReportedAndOutwaited(t *testing.T) {
 		for range 2 {
 			err := receive(w, failures)
 			require.True(t, apierrors.IsForbidden(err), "%v", err)
+			require.ErrorContains(t, err, "failed to list *v1.ConfigMap: configmaps is forbidden")
 		}
 		require.False(t, inf.HasSynced() || inf.IsStopped())
 
@@ -188,6 +201,40 @@ func TestARefusedListIsReportedAndOutwaited(t *testing.T) {
 		}, metav1.CreateOptions{})
 		require.NoError(t, err)
 		w.hear(r, "add one:red initial=true")
+	})
+}
+
+// Some handlers end the program, which a reset connection is no reason for.
+func TestABrokenWatchIsReportedOnlyIfItCannotBeOpenedAgain(t *testing.T) {
+	bothFactories(t, func(t *testing.T, w *world) {
+		bodies := make(chan io.Closer, 100)
+		var unavailable atomic.Bool
+		w.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return adapt.RoundTripper(func(req *http.Request) (*http.Response, error) {
+				if unavailable.Load() {
+					return emptyReply(req, http.StatusServiceUnavailable), nil
+				}
+				resp, err := next.RoundTrip(req)
+				if err == nil && req.URL.Query().Has("watch") && resp.StatusCode == http.StatusOK {
+					bodies <- resp.Body
+				}
+				return resp, err
+			})
+		})
+		f := w.factory(clientgo.Options{})
+		inf := f.Core().V1().ConfigMaps().Informer()
+		failures, r := w.failures(inf), w.record(inf)
+		w.sync(f)
+		receive(w, bodies).Close()
+		reopened := receive(w, bodies)
+		w.create(w.a, "one", "red")
+		w.hear(r, "add one:red initial=false")
+		require.Empty(t, failures)
+
+		unavailable.Store(true)
+		reopened.Close()
+		err := receive(w, failures)
+		require.True(t, apierrors.IsServiceUnavailable(err), "%v", err)
 	})
 }
 

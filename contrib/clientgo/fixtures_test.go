@@ -3,9 +3,11 @@ package clientgo_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -106,23 +108,46 @@ func (w *world) sync(f informers.SharedInformerFactory) {
 func (w *world) outages() (unseen func(changes func())) {
 	proxy, routed := faultproxy.Route(w.t, clustertest.Config(w.t))
 	w.config = toConfig(w.t, routed)
-	var expired atomic.Bool
+	var oldest atomic.Int64 // the version from which a watch can resume
 	w.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return adapt.RoundTripper(func(req *http.Request) (*http.Response, error) {
-			if query := req.URL.Query(); expired.Load() && query.Has("watch") && !query.Has("sendInitialEvents") {
-				return &http.Response{StatusCode: http.StatusGone, Header: http.Header{}, Body: http.NoBody, Request: req}, nil
+			query := req.URL.Query()
+			from, _ := strconv.ParseInt(query.Get("resourceVersion"), 10, 64)
+			if query.Has("watch") && !query.Has("sendInitialEvents") && from < oldest.Load() {
+				return emptyReply(req, http.StatusGone), nil
 			}
 			return next.RoundTrip(req)
 		})
 	})
 	return func(changes func()) {
-		expired.Store(true)
+		oldest.Store(math.MaxInt64)
 		proxy.Refuse(true)
 		proxy.Cut()
 		w.eventually(func(c *assert.CollectT) { require.Zero(c, proxy.Open()) })
 		changes()
+		version, err := strconv.ParseInt(w.settle(), 10, 64)
+		require.NoError(w.t, err)
+		oldest.Store(version)
 		proxy.Refuse(false)
 	}
+}
+
+func emptyReply(req *http.Request, code int) *http.Response {
+	return &http.Response{StatusCode: code, Header: http.Header{}, Body: http.NoBody, Request: req}
+}
+
+// settle waits until the server's watch cache has every config map so far, and
+// returns that version. client-go's lists may be as old as that cache is.
+func (w *world) settle() (version string) {
+	client := w.admin.CoreV1().ConfigMaps(w.a)
+	w.eventually(func(c *assert.CollectT) {
+		latest, err := client.List(w.ctx, metav1.ListOptions{})
+		require.NoError(c, err)
+		version = latest.ResourceVersion
+		_, err = client.List(w.ctx, metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+		require.NoError(c, err)
+	})
+	return version
 }
 
 func (w *world) meta(namespace, name, colour string) metav1.ObjectMeta {

@@ -191,8 +191,8 @@ func TestShutdownWaitsForHandlersAndLeavesTheCacheReadable(t *testing.T) {
 
 		require.Equal(t, []string{w.a + "/one"}, inf.GetStore().ListKeys())
 		_, err = inf.AddEventHandler(make(recorder))
-		require.ErrorContains(t, err, "has stopped already")
-		require.ErrorContains(t, inf.AddIndexers(cache.Indexers{"colour": byColour}), "has stopped already")
+		require.ErrorContains(t, err, "was not added to shared informer because it has stopped already")
+		require.EqualError(t, inf.AddIndexers(cache.Indexers{"colour": byColour}), "indexer was not added because it has stopped already")
 		inf.Run(nil) // returns at once
 	})
 }

@@ -47,9 +47,6 @@ type genericLister struct {
 }
 
 func (l genericLister) ByNamespace(namespace string) cache.GenericNamespaceLister {
-	if namespace == "" {
-		return l.objectLister
-	}
 	return objectLister{l.stock.ByNamespace(namespace), l.indexer, namespace}
 }
 

@@ -34,7 +34,7 @@ type Options struct {
 
 // NewInformer returns an informer for one resource, whose objects have the Go type
 // of example. Give it to the InformerFor method of a custom kind's generated
-// factory, or run it yourself.
+// factory, or run it yourself. For a cluster-scoped resource, leave Namespace empty.
 func NewInformer(config *rest.Config, resource schema.GroupVersionResource, example runtime.Object, opts Options) (cache.SharedIndexInformer, error) {
 	s, err := newSource(config, example, opts)
 	if err != nil {

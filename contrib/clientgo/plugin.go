@@ -91,14 +91,14 @@ func allowedCommand(plugin *api.ExecConfig) (string, error) {
 }
 
 // pluginsTo gives config the credential plugin or auth provider that cfg would use.
-func pluginsTo(cfg *skiff.Config, config *rest.Config) {
+func pluginsTo(cfg *skiff.Config, config *rest.Config) (err error) {
 	config.AuthProvider, config.AuthConfigPersister = (*api.AuthProviderConfig)(cfg.AuthProvider), cfg.AuthConfigPersister
 	if config.AuthProvider != nil && config.AuthConfigPersister == nil { // client-go's provider needs one
 		config.AuthConfigPersister = discard{}
 	}
 	plugin := cfg.ExecProvider
 	if plugin == nil {
-		return
+		return nil
 	}
 	config.ExecProvider = &api.ExecConfig{
 		Command: plugin.Command, Args: plugin.Args, APIVersion: plugin.APIVersion, InstallHint: plugin.InstallHint,
@@ -112,6 +112,11 @@ func pluginsTo(cfg *skiff.Config, config *rest.Config) {
 	if len(plugin.Config) > 0 {
 		config.ExecProvider.Config = &runtime.Unknown{Raw: plugin.Config, ContentType: runtime.ContentTypeJSON}
 	}
+	// client-go cleans the command, which would turn ./login into a name to look up on PATH.
+	if folder, _ := filepath.Split(plugin.Command); folder != "" && filepath.Dir(plugin.Command) == "." {
+		config.ExecProvider.Command, err = filepath.Abs(plugin.Command)
+	}
+	return err
 }
 
 // discard is a persister for refreshed tokens that have no file.

@@ -60,6 +60,14 @@ func (f *feed) addPending(status *Status) {
 	}
 }
 
+// Attempt tells Config.OnError what has failed in a cache with one feed: a list or
+// else a watch, and whether the attempt before it had failed too.
+func (c *Cache) Attempt() (list, repeated bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.feeds[0].listing, c.feeds[0].err != nil
+}
+
 // Missing reports whether the cache has nothing to show, because it has never synced,
 // or is optional and its resource has gone.
 func (c *Cache) Missing() bool {

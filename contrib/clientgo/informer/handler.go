@@ -30,7 +30,7 @@ func (inf *Informer) AddEventHandlerWithOptions(handler toolscache.ResourceEvent
 	inf.mu.Lock()
 	defer inf.mu.Unlock()
 	if inf.stopped {
-		return nil, inf.explain("add a handler to", errStopped)
+		return nil, fmt.Errorf("handler %T was not added to shared informer because %w", handler, errStopped)
 	}
 	r := &registration{
 		handler:  handler,
@@ -139,7 +139,7 @@ func (r *registration) run() {
 			case <-r.removed:
 				return
 			}
-		case change.Entry == nil:
+		case change.Entry == nil: // the end of the initial changes
 			close(r.synced.done)
 		case change.Replaced: // client-go makes one update of this delete and the next add
 			replaced = change.Entry

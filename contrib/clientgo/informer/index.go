@@ -28,7 +28,7 @@ func (inf *Informer) AddIndexers(indexers toolscache.Indexers) error {
 	inf.mu.Lock()
 	defer inf.mu.Unlock()
 	if inf.stopped {
-		return inf.explain("add an index to", errStopped)
+		return fmt.Errorf("indexer was not added because %w", errStopped)
 	}
 	if taken := sets.KeySet(*inf.indexer.indexes.Load()).Intersection(sets.KeySet(indexers)); len(taken) > 0 {
 		return fmt.Errorf("indexer conflict: %v", taken) // client-go's words, which callers match

@@ -17,15 +17,15 @@ import (
 // of that interface. It is safe for concurrent use.
 //
 // Until it runs, it only collects indexers and handlers. Run starts Skiff's cache,
-// and gives it those before the first list arrives. Readers see nothing until that
-// list is complete; from then on they, and the handlers, get the cache's views.
+// and gives it those. Readers see nothing until the first list is complete; from
+// then on they, and the handlers, get the cache's views.
 type Informer struct {
 	client   *Client
 	opts     Options
 	indexer  indexer
 	synced   *signal
 	complete atomic.Pointer[cache.Cache] // set just before synced
-	failure  atomic.Pointer[error]       // the last that was reported
+	failure  atomic.Pointer[error]       // the last of a list or a watch
 
 	// These two are fixed once the informer has started.
 	transform toolscache.TransformFunc
@@ -57,6 +57,7 @@ func New(client *Client, opts Options) *Informer {
 	return inf
 }
 
+// These have client-go's words, which callers match.
 var (
 	errStarted = errors.New("informer has already started")
 	errStopped = errors.New("it has stopped already")
@@ -91,14 +92,6 @@ func (inf *Informer) SetWatchErrorHandlerWithContext(handler toolscache.WatchErr
 		handler = toolscache.DefaultWatchErrorHandler
 	}
 	return inf.configure(func() { inf.onError = handler })
-}
-
-// LastError returns the last failure of a list or a watch, or nil.
-func (inf *Informer) LastError() error {
-	if err := inf.failure.Load(); err != nil {
-		return *err
-	}
-	return nil
 }
 
 // GetStore returns the cache, which is read-only.

@@ -6,16 +6,13 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
 	"github.com/kubeskiff/skiff/clientset/discovery"
 	"github.com/kubeskiff/skiff/internal/cache"
 	"github.com/kubeskiff/skiff/internal/transport/backoff"
-	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/internal/verbs"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -32,8 +29,11 @@ func (inf *Informer) RunWithContext(ctx context.Context) {
 		klog.FromContext(ctx).Info("Warning: an informer cannot run more than once", "informer", inf.synced.name)
 		return
 	}
-	if err := inf.follow(ctx); ctx.Err() == nil {
-		inf.report(ctx, inf.explain("run", err))
+	err := inf.follow(ctx)
+	if ctx.Err() == nil {
+		err = inf.explain("run", err)
+		inf.failure.Store(&err)
+		inf.report(ctx, err)
 		<-ctx.Done()
 	}
 
@@ -46,7 +46,7 @@ func (inf *Informer) RunWithContext(ctx context.Context) {
 	inf.delivering.Wait()
 }
 
-// follow keeps the cache filled, and returns why it has ceased to.
+// follow keeps the cache filled, and returns why it has stopped.
 func (inf *Informer) follow(ctx context.Context) error {
 	selection, err := inf.opts.selection()
 	if err != nil {
@@ -64,8 +64,8 @@ func (inf *Informer) follow(ctx context.Context) error {
 
 	config := cache.Config{
 		Selection: selection,
-		Optional:  true, // which outwaits a missing permission or CRD
-		OnError:   func(err error) { inf.report(ctx, err) },
+		Optional:  true, // so it waits for a missing permission or CRD
+		OnError:   func(err error) { inf.cacheFailed(ctx, err) },
 		ViewBytes: math.MaxInt64,
 	}
 	if inf.opts.ViewBytes > 0 {
@@ -76,8 +76,7 @@ func (inf *Informer) follow(ctx context.Context) error {
 	if inf.transform != nil {
 		config.Transform = (&transformer{informer: inf, endpoint: endpoint, refuse: refuse}).apply
 	}
-	c := cache.Start(usable, endpoint, config)
-	inf.attach(c)
+	c := inf.startCache(usable, endpoint, config)
 	if err := c.WaitCurrent(usable); err != nil {
 		return err
 	}
@@ -119,22 +118,23 @@ func (inf *Informer) discoverKind(ctx context.Context, client *rest.Client) (str
 		case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 			return "", nil
 		}
-		inf.report(ctx, err)
+		inf.listFailed(ctx, err)
 		if err := retry.Wait(ctx); err != nil {
 			return "", err
 		}
 	}
 }
 
-// attach gives a new cache the indexes and subscriptions that were waiting for it.
-func (inf *Informer) attach(c *cache.Cache) {
+// startCache gives the new cache the indexes and subscriptions that were waiting for it.
+func (inf *Informer) startCache(ctx context.Context, endpoint *verbs.Endpoint, config cache.Config) *cache.Cache {
 	inf.mu.Lock()
 	defer inf.mu.Unlock()
-	inf.cache = c
+	inf.cache = cache.Start(ctx, endpoint, config)
 	inf.indexer.build(inf.indexer.GetIndexers())
 	for r := range inf.handlers {
-		r.queue = c.Store.Subscribe()
+		r.queue = inf.cache.Store.Subscribe()
 	}
+	return inf.cache
 }
 
 // publish opens a complete cache to readers, and then to handlers, which may read it.
@@ -146,19 +146,4 @@ func (inf *Informer) publish(c *cache.Cache) {
 	for r := range inf.handlers {
 		inf.startDelivery(r)
 	}
-}
-
-// report tells the watch error handler of a failure. It leaves out the routine ones
-// that client-go also keeps to itself, since some handlers end the program.
-func (inf *Informer) report(ctx context.Context, err error) {
-	if ctx.Err() != nil {
-		return
-	}
-	inf.failure.Store(&err)
-	if failure.Expired(err) || apierrors.IsTooManyRequests(err) || inf.HasSynced() && utilnet.IsConnectionRefused(err) {
-		return
-	}
-	// The reflector never runs. Handlers use it to name what failed.
-	names := toolscache.ReflectorOptions{Name: inf.synced.name, TypeDescription: inf.opts.typeDescription()}
-	inf.onError(ctx, toolscache.NewReflectorWithOptions(&toolscache.ListWatch{}, inf.opts.Object, nil, names), err)
 }

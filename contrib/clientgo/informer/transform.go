@@ -16,8 +16,8 @@ import (
 type transformer struct {
 	informer *Informer
 	endpoint *verbs.Endpoint
-	refuse   context.CancelCauseFunc
-	begun    bool
+	refuse   context.CancelCauseFunc // stops the cache
+	begun    bool                    // an object has been transformed
 }
 
 func (t *transformer) apply(obj metav1.Object) error {
@@ -27,7 +27,7 @@ func (t *transformer) apply(obj metav1.Object) error {
 	}
 	if reflect.TypeOf(result) != reflect.TypeOf(obj) || reflect.ValueOf(result).IsNil() {
 		err := fmt.Errorf("the transform returned a %T, but Skiff's cache needs a non-nil %T", result, obj)
-		if !t.informer.HasSynced() { // it would pass for a cache of nothing
+		if !t.informer.HasSynced() { // or it would sync, and look empty
 			t.refuse(err)
 		}
 		return err
