@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,6 +51,7 @@ type skiffCache struct {
 	client    *informer.Client
 	viewBytes int64
 	started   chan struct{}
+	running   sync.WaitGroup // the informers, removed ones included
 
 	mu        sync.RWMutex // guards the rest, and the closing of started
 	informers map[kind]*kindCache
@@ -121,8 +120,8 @@ func (c *skiffCache) informerFor(k kind) (*kindCache, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if rival := c.informers[k]; rival != nil {
-		return rival, nil
+	if existing := c.informers[k]; existing != nil {
+		return existing, nil
 	}
 	c.informers[k] = inf
 	if c.stopped {
@@ -194,14 +193,11 @@ func (c *skiffCache) Start(ctx context.Context) error {
 	<-ctx.Done()
 	c.mu.Lock()
 	c.stopped = true
-	running := slices.Collect(maps.Values(c.informers))
-	c.mu.Unlock()
-	for _, inf := range running {
+	for _, inf := range c.informers {
 		inf.stop(errStopped)
 	}
-	for _, inf := range running {
-		inf.running.Wait()
-	}
+	c.mu.Unlock()
+	c.running.Wait()
 	return nil
 }
 

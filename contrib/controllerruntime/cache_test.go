@@ -75,6 +75,26 @@ func TestStartReturnsOnceHandlersHave(t *testing.T) {
 	})
 }
 
+func TestStartAlsoWaitsForTheHandlersOfARemovedInformer(t *testing.T) {
+	bothCaches(t, func(t *testing.T, w *world) {
+		w.configMap(w.a, "one", "red")
+		c := w.cache(only(w.a))
+		stop := w.run(c.Start)
+		require.True(t, c.WaitForCacheSync(w.ctx))
+		removed := make(chan error, 1)
+		var finished atomic.Bool
+		_, err := w.informer(c, &corev1.ConfigMap{}).AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(any) {
+			removed <- c.RemoveInformer(w.ctx, &corev1.ConfigMap{})
+			time.Sleep(200 * time.Millisecond) // lets a cache that would not wait show it
+			finished.Store(true)
+		}})
+		require.NoError(t, err)
+		require.NoError(t, receive(w, removed))
+		stop()
+		require.True(t, finished.Load())
+	})
+}
+
 func TestARemovedInformerStopsAndCanBeMadeAgain(t *testing.T) {
 	bothCaches(t, func(t *testing.T, w *world) {
 		c, forms := w.started(only(w.a, w.b)), w.forms(configMapKind)

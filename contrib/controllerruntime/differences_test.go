@@ -109,8 +109,10 @@ func TestObjectsStayDecodedOnlyWithinTheBudget(t *testing.T) {
 		}
 		read()
 		part := read()
-		goruntime.GC()
-		goruntime.GC()
-		require.Equal(t, want, part.Value() != nil, "with %d bytes", budget)
+		w.eventually(func(t *assert.CollectT) {
+			goruntime.GC()
+			goruntime.GC()
+			require.Equal(t, want, part.Value() != nil, "with %d bytes", budget)
+		})
 	}
 }

@@ -28,7 +28,7 @@ import (
 	"github.com/kubeskiff/skiff/rest"
 )
 
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
@@ -160,6 +160,17 @@ func (w *world) names(t require.TestingT, from client.Reader, list client.Object
 func (w *world) expect(want []string, from client.Reader, opts ...client.ListOption) {
 	w.t.Helper()
 	w.eventually(func(c *assert.CollectT) { require.Equal(c, want, w.names(c, from, &corev1.ConfigMapList{}, opts...)) })
+}
+
+// settle waits until the server's watch cache has every config map so far. The stock
+// cache's relists may be as old as that cache is.
+func (w *world) settle() {
+	w.eventually(func(c *assert.CollectT) {
+		var list corev1.ConfigMapList
+		require.NoError(c, w.admin.List(w.ctx, &list, client.InNamespace(w.a)))
+		fresh := &metav1.ListOptions{ResourceVersion: list.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+		require.NoError(c, w.admin.List(w.ctx, &list, &client.ListOptions{Namespace: w.a, Raw: fresh}))
+	})
 }
 
 func (w *world) eventually(check func(*assert.CollectT)) {

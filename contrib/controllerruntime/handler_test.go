@@ -232,6 +232,7 @@ func TestADeleteThatWasMissedComesAsATombstone(t *testing.T) {
 		proxy.Cut()
 		w.eventually(func(c *assert.CollectT) { require.Zero(c, proxy.Open()) })
 		w.delete(cm)
+		w.settle()
 		proxy.Refuse(false)
 		w.hear(r, "lost "+w.a+"/one one:red")
 	})

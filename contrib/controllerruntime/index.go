@@ -38,14 +38,17 @@ func fieldIndexFunc(valuesOf client.IndexerFunc) toolscache.IndexFunc {
 // byFields yields the objects that meet every requirement. It looks up the
 // first, and checks what it finds against the others.
 func (s *scope) byFields(namespace string, requirements fields.Requirements, shared bool) (iter.Seq[typed.Object], error) {
-	indexers := s.GetIndexer().GetIndexers()
-	for _, r := range requirements {
-		if indexers[fieldIndexName(r.Field)] == nil {
-			return nil, fmt.Errorf("index with name %s does not exist; add it with IndexField", fieldIndexName(r.Field))
-		}
-	}
 	first, others := requirements[0], requirements[1:]
 	objects, err := s.ByIndex(fieldIndexName(first.Field), fieldIndexValue(namespace, first.Value), shared)
+	if err != nil {
+		return nil, err
+	}
+	indexers := s.GetIndexer().GetIndexers()
+	for _, r := range others {
+		if indexers[fieldIndexName(r.Field)] == nil {
+			return nil, fmt.Errorf("index with name %s does not exist", fieldIndexName(r.Field))
+		}
+	}
 	return filter(objects, func(obj typed.Object) bool {
 		for _, r := range others {
 			values, _ := indexers[fieldIndexName(r.Field)](obj) // it did not fail when it indexed the object
@@ -54,7 +57,7 @@ func (s *scope) byFields(namespace string, requirements fields.Requirements, sha
 			}
 		}
 		return true
-	}), err
+	}), nil
 }
 
 func filter(objects iter.Seq[typed.Object], keep func(typed.Object) bool) iter.Seq[typed.Object] {

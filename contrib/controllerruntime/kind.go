@@ -23,10 +23,9 @@ type kindCache struct {
 	byNamespace map[string]*scope // has the keys of a selection
 	informer    cache.Informer    // covers all the scopes
 
-	life    context.Context
-	end     context.CancelCauseFunc
-	mu      sync.Mutex // keeps a scope from starting once life has ended
-	running sync.WaitGroup
+	life context.Context
+	end  context.CancelCauseFunc
+	mu   sync.Mutex // keeps a scope from starting once life has ended
 }
 
 func newKindCache(c *skiffCache, k kind) (*kindCache, error) {
@@ -83,7 +82,7 @@ func (kc *kindCache) run(s *scope) {
 		s.RunWithContext(kc.life)
 		return
 	}
-	kc.running.Go(func() { s.RunWithContext(kc.life) })
+	kc.cache.running.Go(func() { s.RunWithContext(kc.life) })
 }
 
 func (kc *kindCache) stop(cause error) {

@@ -69,7 +69,9 @@ func (m *multiInformer) AddIndexers(indexers toolscache.Indexers) error {
 	return nil
 }
 
-func (m *multiInformer) IsStopped() bool { return m.life.Err() != nil }
+func (m *multiInformer) IsStopped() bool {
+	return !slices.ContainsFunc(m.scopes, func(s *scope) bool { return !s.IsStopped() })
+}
 
 // synced is done once each of several parts is.
 type synced struct {

@@ -165,6 +165,7 @@ func (w *world) shares(c cache.Cache, key client.ObjectKey, disable bool) (share
 		func() *corev1.ConfigMap { return list() },
 		func() *corev1.ConfigMap { return list(client.MatchingFields{"colour": "red"}) },
 	} {
+		read() // the collector may take an object that has been read only once
 		first, second := read(), read()
 		shared = append(shared, &first.ManagedFields[0] == &second.ManagedFields[0])
 	}

@@ -126,10 +126,10 @@ func TestListRefusesWhatACacheCannotDo(t *testing.T) {
 	bothCaches(t, func(t *testing.T, w *world) {
 		c := w.started(only(w.a))
 		for want, opt := range map[string]client.ListOption{
-			"continue list option is not supported": client.Continue("token"),
-			"non-exact field matches":               client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("colour", "red")},
-			"field:colour does not exist":           client.MatchingFields{"colour": "red"},
-			"unknown namespace for the cache":       client.InNamespace(w.b),
+			"continue list option is not supported":       client.Continue("token"),
+			"non-exact field matches":                     client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("colour", "red")},
+			"Index with name field:colour does not exist": client.MatchingFields{"colour": "red"},
+			"unknown namespace for the cache":             client.InNamespace(w.b),
 		} {
 			require.ErrorContains(t, c.List(w.ctx, &corev1.ConfigMapList{}, opt), want)
 		}
