@@ -24,6 +24,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeskiff/skiff/clientset/fake"
@@ -129,6 +130,15 @@ func TestErrorsBecomeRefusals(t *testing.T) {
 		response := admit(t, validating(func(context.Context) error { return c.err }), validatePath, creation)
 		assert.Equal(t, []any{false, c.code, c.message}, []any{response.Allowed, response.Result.Code, response.Result.Message})
 	}
+}
+
+func TestAnyTextReachesTheClient(t *testing.T) {
+	const text = "one\r\ntwo\rthree\x1b\u0085four\xff"
+	response := admit(t, validating(func(ctx context.Context) error { webhook.Warn(ctx, text); return errors.New(text) }), validatePath, creation)
+	require.EqualValues(t, 403, response.Result.Code)
+	require.Equal(t, []string{"one two three four\ufffd"}, response.Warnings)
+	_, err := utilnet.NewWarningHeader(299, "", response.Warnings[0]) // as the API server does
+	require.NoError(t, err)
 }
 
 func TestBadReviewsAreRefused(t *testing.T) {

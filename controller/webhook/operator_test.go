@@ -3,6 +3,7 @@ package webhook_test
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -20,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -120,6 +122,13 @@ func TestAnOperatorStartsColdAndRenewsUnderLoad(t *testing.T) {
 
 	cfg, err := cluster.User("db-operator")
 	require.NoError(t, err)
+	operator := clientset.New(clustertest.ClientFor(t, cfg))
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		_, err := operator.CoreV1().Secrets("db").Get(ctx, "db-operator-tls", rest.GetOptions{})
+		require.True(c, apierrors.IsNotFound(err), "%v", err)
+		_, err = operator.ApiextensionsV1().CustomResourceDefinitions().Get(ctx, "databases.db.example.com", rest.GetOptions{})
+		require.NoError(c, err)
+	}, patience, 50*time.Millisecond, "the roles are in effect")
 	cfg.Logger = slog.New(slog.NewTextHandler(writerFunc(func(line []byte) (int, error) {
 		assert.NotContains(t, string(line), "forbidden")
 		return len(line), nil
@@ -164,7 +173,7 @@ func TestAnOperatorStartsColdAndRenewsUnderLoad(t *testing.T) {
 	// A further host calls for a new certificate at once. Replacing the replicas
 	// then makes the API server open connections, and so meet it.
 	longer := webhook.SelfSigned{Hosts: []string{"db.example.com"}, Lifetime: time.Minute}
-	start(longer)
+	third := start(longer)
 	first.cancel()
 	require.NoError(t, first.wait())
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
@@ -174,7 +183,8 @@ func TestAnOperatorStartsColdAndRenewsUnderLoad(t *testing.T) {
 	}, patience, 100*time.Millisecond)
 	start(longer)
 	second.cancel()
-	require.NoError(t, second.wait())
+	third.cancel()
+	require.NoError(t, errors.Join(second.wait(), third.wait()))
 	await(40)
 	require.Positive(t, renewed.Load())
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	admissionv1 "k8s.io/api/admission/v1"
 )
@@ -42,12 +43,15 @@ func Warn(ctx context.Context, text string) {
 	if c, ok := ctx.Value(callKey{}).(*call); ok {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.warnings = append(c.warnings, oneLine.Replace(text))
+		c.warnings = append(c.warnings, oneLine(text))
 	}
 }
 
-// oneLine keeps a warning from being dropped: it travels in an HTTP header.
-var oneLine = strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ")
+// oneLine puts a space in place of control characters. A warning travels in an HTTP
+// header, and the API server drops one that has any.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
+}
 
 func (c *call) warned() []string {
 	c.mu.Lock()

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net"
+	"regexp"
 	"sync"
 	"time"
 
@@ -39,6 +42,10 @@ type SelfSigned struct {
 	Lifetime time.Duration
 }
 
+// hostName matches the names that a certificate can be valid for. With another, each
+// new certificate would seem to need replacing.
+var hostName = regexp.MustCompile(`^\w[\w.-]*$`)
+
 // start returns once there is a certificate, and renews it until ctx ends.
 func (s *SelfSigned) start(ctx context.Context, h *Hooks, log *slog.Logger, renewing *sync.WaitGroup) (getCertificate, error) {
 	switch {
@@ -48,6 +55,11 @@ func (s *SelfSigned) start(ctx context.Context, h *Hooks, log *slog.Logger, rene
 		return nil, errors.New("SelfSigned needs a Service, or else Hosts and a Secret")
 	case s.Lifetime < 0:
 		return nil, errors.New("SelfSigned has a negative Lifetime")
+	}
+	for _, host := range s.Hosts {
+		if net.ParseIP(host) == nil && !hostName.MatchString(host) {
+			return nil, fmt.Errorf("SelfSigned.Hosts has %q, which is not a DNS name or an IP address; leave out any scheme, port or brackets", host)
+		}
 	}
 	config := selfsigned.Config{
 		Client: s.Client, Log: log, Namespace: s.Namespace, Service: s.Service, Hosts: s.Hosts,

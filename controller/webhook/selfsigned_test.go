@@ -3,6 +3,7 @@ package webhook_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -170,6 +171,23 @@ func TestAnothersSecretIsLeftAlone(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, secret.Data, stored.Data)
 	}
+}
+
+func TestAHostThatNoCertificateCanNameIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := install(t)
+		for host, valid := range map[string]bool{
+			"": false, "[::1]": false, "db.example.com:8443": false, "https://db.example.com": false, "bücher.example": false,
+			"::1": true, "127.0.0.1": true, "DB_1.example.com": true,
+		} {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			opts := in.options()
+			opts.Logger, opts.SelfSigned.Hosts = slog.New(slog.DiscardHandler), []string{host}
+			err := validating(nil).Serve(ctx, opts)
+			cancel()
+			require.Equal(t, valid, err == nil, "%q: %v", host, err)
+		}
+	})
 }
 
 // The file is a Secret in the middle of a renewal, at the time when a bubble starts.

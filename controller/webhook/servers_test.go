@@ -199,15 +199,17 @@ func exercise(t *testing.T, cfg *rest.Config, tr *transcript) {
 
 func TestTheFakeAndARealServerAgree(t *testing.T) {
 	var want, got transcript
-	cfg, hooks := clustertest.Config(t), observedHooks(&want)
+	// A watch cache that lags would show the hooks a stale object, and then the request again.
+	cluster := clustertest.Launch(t, testcluster.Options{APIServerFlags: []string{"--watch-cache=false"}})
+	cfg, hooks := cluster.Config(), observedHooks(&want)
 	clustertest.InstallCRD(t, cfg, databaseCRD(t))
 	t.Run("real", func(t *testing.T) {
 		testcluster.Admit(t, cfg, hooks)
-		exercise(t, clustertest.Config(t), &want)
+		exercise(t, cluster.Config(), &want)
 
 		if kubectl := os.Getenv("SKIFF_TEST_KUBECTL"); kubectl != "" {
 			run := func(args string) string {
-				flags := []string{"--kubeconfig", clustertest.Cluster(t).Kubeconfig(), "--cache-dir", t.TempDir(), "-n", "web"}
+				flags := []string{"--kubeconfig", cluster.Kubeconfig(), "--cache-dir", t.TempDir(), "-n", "web"}
 				output, _ := exec.CommandContext(t.Context(), kubectl, append(flags, strings.Fields(args)...)...).CombinedOutput()
 				return string(output)
 			}
@@ -217,7 +219,7 @@ func TestTheFakeAndARealServerAgree(t *testing.T) {
 				run("delete database c"))
 		}
 	})
-	require.NoError(t, typed.For[*Database](clustertest.Client(t), databases).Namespace("web").Delete(t.Context(), "c", rest.DeleteOptions{}), "the hooks are gone")
+	require.NoError(t, typed.For[*Database](clustertest.ClientFor(t, cfg), databases).Namespace("web").Delete(t.Context(), "c", rest.DeleteOptions{}), "the hooks are gone")
 
 	server := fake.NewServer(t)
 	require.NoError(t, server.AddYAML(strings.NewReader(databaseCRD(t))))
