@@ -104,35 +104,55 @@ func locateFrom(v Raw, offset int, path []string) (start, end int) {
 // validate them again.
 func parts(v Raw) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
-		depth, start, end := 0, 0, 0 // end is 0 between parts
+		opened := false
 		for i := 0; i < len(v); i++ {
-			c := v[i]
-			switch {
-			case c <= ' ':
-				continue
-			case depth == 0:
-				depth++
-				continue
-			case depth == 1 && (c == ',' || c == ':' || c == '}' || c == ']'):
-				if end > 0 && !yield(start, end) || c == '}' || c == ']' {
+			switch c := v[i]; {
+			case c <= ' ' || c == ',' || c == ':':
+			case !opened:
+				opened = true
+			case c == '}' || c == ']':
+				return
+			default:
+				end := endOfValue(v, i)
+				if !yield(i, end) {
 					return
 				}
-				end = 0
-				continue
-			case end == 0:
-				start = i
+				i = end - 1
 			}
-			switch c {
-			case '"':
-				i = endOfString(v, i) - 1
-			case '{', '[':
-				depth++
-			case '}', ']':
-				depth--
-			}
-			end = i + 1
 		}
 	}
+}
+
+// endOfValue returns the offset after the value that starts at start.
+func endOfValue(data []byte, start int) int {
+	switch data[start] {
+	case '"':
+		return endOfString(data, start)
+	case '{', '[':
+		return endOfContainer(data, start)
+	}
+	end := start + 1
+	for end < len(data) && data[end] > ' ' && data[end] != ',' && data[end] != '}' && data[end] != ']' {
+		end++
+	}
+	return end
+}
+
+func endOfContainer(data []byte, start int) int {
+	for i, depth := start, 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			i = endOfString(data, i) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+			if depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(data)
 }
 
 // endOfString returns the offset after the string that opens at start.

@@ -181,12 +181,18 @@ func (r *reader) scalar(s *shape, v reflect.Value, data Raw) bool {
 		v.SetString(r.strings.String(unquote(data)))
 	case s.kind == reflect.Bool && (kind == 't' || kind == 'f'):
 		v.SetBool(kind == 't')
-	case s.kind == reflect.Int, s.kind == reflect.Int32, s.kind == reflect.Int64:
+	case reflect.Int <= s.kind && s.kind <= reflect.Int64:
 		n, err := strconv.ParseInt(string(data), 10, 64)
 		if err != nil || v.OverflowInt(n) {
 			return false
 		}
 		v.SetInt(n)
+	case reflect.Uint <= s.kind && s.kind <= reflect.Uint64:
+		n, err := strconv.ParseUint(string(data), 10, 64)
+		if err != nil || v.OverflowUint(n) {
+			return false
+		}
+		v.SetUint(n)
 	case s.kind == reflect.Float64 && kind == '0':
 		x, err := strconv.ParseFloat(string(data), 64)
 		if math.Abs(x) >= 1<<53 { // its last digits may be gone

@@ -119,14 +119,8 @@ func (b shapes) fill(s *shape, t reflect.Type) {
 
 // isLeaf takes the fields of a type that only encodes itself at their word.
 func isLeaf(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Struct, reflect.Pointer, reflect.Map, reflect.Interface, reflect.String, reflect.Bool,
-		reflect.Int, reflect.Int32, reflect.Int64, reflect.Float64:
-		return jsontags.SelfDecoding(t)
-	case reflect.Slice:
-		return jsontags.SelfDecoding(t) || t.Elem().Kind() == reflect.Uint8
-	}
-	return true
+	kind := t.Kind()
+	return jsontags.SelfDecoding(t) || kind == reflect.Array || kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8
 }
 
 // zeroIsNull reports whether a type's zero is written as null, which a server drops.

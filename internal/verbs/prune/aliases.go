@@ -69,7 +69,7 @@ func foldStringData(body []byte) []byte {
 func pairAccounts(body []byte, path ...string) []byte {
 	const mark = "Account"                    // a capital is rare, and so quickly found
 	if bytes.Count(body, []byte(mark)) == 1 { // the usual case needs no new object
-		start, end := codec.Locate(body, slices.Concat(path, []string{"serviceAccountName"})...)
+		start, end := codec.Locate(body, append(append(make([]string, 0, 8), path...), "serviceAccountName")...)
 		if name := body[start:end]; isText(name) {
 			return slices.Insert(body, end, slices.Concat([]byte(`,"serviceAccount":`), name)...)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubeskiff/skiff/internal/codec"
@@ -99,13 +100,7 @@ func (e *encoder) step(name string, p *plan, v reflect.Value, m *marks) {
 	e.path = e.path[:len(e.path)-1]
 }
 
-func isNil(p *plan, v reflect.Value) bool {
-	switch p.kind {
-	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
-		return v.IsNil()
-	}
-	return false
-}
+func isNil(p *plan, v reflect.Value) bool { return canBeNil(p.kind) && v.IsNil() }
 
 func (e *encoder) present(p *plan, v reflect.Value, m *marks) {
 	switch p.kind {
@@ -159,7 +154,7 @@ func (e *encoder) members(p *plan, v reflect.Value) {
 			value, err = v.FieldByIndexErr(f.Index)
 		}
 		switch {
-		case err != nil, e.omits(f, value):
+		case err != nil, f.nilIsOmitted && value.IsNil(), e.omits(f, value):
 		case f.plan.kind == reflect.String && !f.Quoted && value.Len() > 0: // the most common value needs no rule
 			e.out = append(e.out, f.prefix...)
 			e.text(value.String())
@@ -277,8 +272,12 @@ func (e *encoder) list(p *plan, v reflect.Value, m *marks) {
 }
 
 func (e *encoder) dictionary(p *plan, v reflect.Value, m *marks) {
-	if texts, ok := v.Interface().(map[string]string); ok {
-		e.texts(texts)
+	switch entries := v.Interface().(type) {
+	case map[string]string:
+		writeSorted(e, entries, e.text)
+		return
+	case corev1.ResourceList:
+		writeSorted(e, entries, func(q resource.Quantity) { e.text(q.String()) })
 		return
 	}
 	// The entries are written as they come, and then put in order.
@@ -314,18 +313,18 @@ func (e *encoder) dictionary(p *plan, v reflect.Value, m *marks) {
 	e.close('}')
 }
 
-// texts writes labels and the like, at a third of the cost of reflection.
-func (e *encoder) texts(texts map[string]string) {
-	names := make([]string, 0, 16)
-	for name := range texts {
+// writeSorted writes labels and resources, at a third of the cost of reflection.
+func writeSorted[K ~string, V any](e *encoder, entries map[K]V, write func(V)) {
+	names := make([]K, 0, 16)
+	for name := range entries {
 		names = append(names, name)
 	}
 	slices.Sort(names)
 	e.out = append(e.out, '{')
 	for _, name := range names {
-		e.text(name)
+		e.text(string(name))
 		e.out = append(e.out, ':')
-		e.text(texts[name])
+		write(entries[name])
 		e.out = append(e.out, ',')
 	}
 	e.close('}')
@@ -357,11 +356,7 @@ func (e *encoder) leaf(v reflect.Value) {
 		data, err = codec.MarshalJSON(leaf)
 	}
 	e.err = err
-	switch {
-	case err != nil:
-	case v.Type() == reflect.TypeFor[resource.Quantity](): // there are many, and they need no check
-		e.out = append(e.out, data...)
-	default:
+	if err == nil {
 		e.out, e.err = jsontext.AppendFormat(e.out, data, jsontext.AllowInvalidUTF8(true))
 	}
 }

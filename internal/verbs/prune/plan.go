@@ -27,6 +27,8 @@ type field struct {
 	jsontags.Field
 	prefix string // the quoted name and a colon
 	plan   *plan
+	// nilIsOmitted holds under every rule. Most fields are such, and are nil.
+	nilIsOmitted bool
 	// These hold in a built-in kind.
 	atomic, selectsAll bool
 }
@@ -62,13 +64,17 @@ func build(t reflect.Type, begun map[reflect.Type]*plan) *plan {
 			name, _ := jsontext.AppendQuote(nil, f.Member)
 			p.fields = append(p.fields, field{
 				Field: f, prefix: string(name) + ":", plan: build(f.Type, begun),
-				atomic: isAtomicList(t, f), selectsAll: selectsAll(f),
+				nilIsOmitted: f.OmitEmpty && canBeNil(f.Type.Kind()), atomic: isAtomicList(t, f), selectsAll: selectsAll(f),
 			})
 		}
 	case p.kind == reflect.Pointer, p.kind == reflect.Slice, p.kind == reflect.Array, p.kind == reflect.Map:
 		p.elem = build(t.Elem(), begun)
 	}
 	return p
+}
+
+func canBeNil(kind reflect.Kind) bool {
+	return kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || kind == reflect.Interface
 }
 
 func isLeaf(t reflect.Type) bool {
