@@ -61,11 +61,14 @@ func FuzzJSON(f *testing.F) {
 		if slowQuantity.Match(data) {
 			return
 		}
-		want, got := zero(kindAt(i)), zero(kindAt(i))
+		want, got, read := zero(kindAt(i)), zero(kindAt(i)), zero(kindAt(i))
 		wantErr, err := kjson.Unmarshal(data, want), UnmarshalJSON(data, got)
+		_, readErr := TypeOf(reflect.TypeOf(read)).json().decodeObject(data, read, Lacks|Respells|RespellsStatus)
 		require.Equal(t, wantErr == nil, err == nil, "upstream: %v; ours: %v", wantErr, err)
+		require.Equal(t, wantErr == nil, readErr == nil, "upstream: %v; the reader: %v", wantErr, readErr)
 		if err == nil {
 			requireSame(t, want, got)
+			requireSame(t, want, read)
 		}
 
 		var wantFields map[string]any
