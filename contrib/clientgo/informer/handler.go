@@ -160,13 +160,12 @@ func (r *registration) deliver(change store.Change) {
 		r.handler.OnUpdate(obj, obj)
 		return
 	}
-	const access = store.Shared | store.Passing
-	obj := r.store.Object(change.Entry, access)
+	obj := r.store.ViewOf(change)
 	switch {
 	case change.Type == watch.Added:
 		r.handler.OnAdd(obj, change.Initial)
 	case change.Type == watch.Modified:
-		r.handler.OnUpdate(r.store.Object(change.Old, access), obj)
+		r.handler.OnUpdate(r.store.Object(change.Old, store.Shared|store.Passing), obj)
 	case change.Inferred:
 		r.handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: keyOf(change.Entry), Obj: obj})
 	default:
