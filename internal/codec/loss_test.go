@@ -81,11 +81,11 @@ func TestRespellingIsRememberedByPartAndVersion(t *testing.T) {
 		require.NoError(t, goType.Check(Wire{Data: fmt.Appendf(nil, object, version, rest)}))
 		return Identity{Name: "a", UID: "1", Version: version}
 	}
-	first, second, third := read("8", `,"spec":"1s","status":{}`), read("9", ``), read("10", `,"spec":"1s"`)
+	first, second, third := read("8", `,"spec":"1s","status":{"ready":null}`), read("9", `,"spec":"60s"`), read("10", `,"spec":"1s"`)
 	require.NotZero(t, goType.MayLose(first)&RespellsStatus)
 	require.Equal(t, Respells, goType.MayLose(second))
 	require.Zero(t, goType.MayLose(third))
-	require.Contains(t, string(goType.Stored(first, "a/v1")), `"status":{}`)
+	require.Contains(t, string(goType.Stored(first, "a/v1")), `"status":{"ready":null}`)
 	require.Nil(t, goType.Stored(first, "a/v2"))
 }
 

@@ -31,7 +31,7 @@ type shapeField struct {
 	jsontags.Field
 	quoted string
 	shape  *shape
-	always bool // even its zero is written, and not as null
+	always bool // a struct of Kubernetes writes even its zero, and not as null
 	// respelling is what another spelling within a field of the whole object counts as.
 	respelling Loss
 }
@@ -60,9 +60,8 @@ type shapes struct {
 	sparse bool
 }
 
-// shapeOfKind returns the shape of a whole object. A server rewrites the metadata
-// in any case, and mostly ignores a status that comes with the rest, so neither
-// counts as added by a type that always writes it.
+// shapeOfKind returns the shape of a whole object. Its metadata has no spelling,
+// as a server rewrites that in any case.
 func shapeOfKind(t reflect.Type) *shape {
 	b := shapes{begun: map[reflect.Type]*shape{}, sparse: jsontags.Sparse(t)}
 	root := new(shape)
@@ -75,11 +74,6 @@ func shapeOfKind(t reflect.Type) *shape {
 			f.respelling = RespellsStatus
 		default:
 			f.respelling = Respells
-			continue
-		}
-		if f.always {
-			f.always = false
-			root.always--
 		}
 	}
 	return root
@@ -107,7 +101,7 @@ func (b shapes) fill(s *shape, t reflect.Type) {
 		s.elem = b.of(t.Elem())
 	case reflect.Struct:
 		for _, f := range jsontags.Fields(t) {
-			always := !f.Omits(reflect.Zero(f.Type), b.sparse) && !zeroIsNull(f.Type)
+			always := f.Upstream && !f.Omits(reflect.Zero(f.Type), b.sparse) && !zeroIsNull(f.Type)
 			s.fields = append(s.fields, shapeField{Field: f, quoted: `"` + f.Member + `"`, shape: b.of(f.Type), always: always})
 			if always {
 				s.always++

@@ -93,14 +93,14 @@ func (d *edit) save(ctx context.Context, e *Endpoint, name string, opts rest.Upd
 	if err != nil {
 		return nil, e.Explain("update", name, err)
 	}
-	return d.carryOver(ctx, e, name, e.request("update", http.MethodPut, path, opts.Query(), oneObject))
+	return d.carryOver(ctx, e, name, carry.Changes, e.request("update", http.MethodPut, path, opts.Query(), oneObject))
 }
 
-// carryOver sends the stored JSON with the changes. It adds the zeros that the Go type
-// always writes only if the server misses a field, as after an upgrade of the CRD.
-func (d *edit) carryOver(ctx context.Context, e *Endpoint, name string, r rest.Request) (obj codec.Object, err error) {
+// carryOver sends the stored JSON with the changes. It adds the zeros that the scope
+// leaves out only if the server misses a field, as after an upgrade of the CRD.
+func (d *edit) carryOver(ctx context.Context, e *Endpoint, name string, scope carry.Scope, r rest.Request) (obj codec.Object, err error) {
 	var sent []byte
-	for _, scope := range []carry.Scope{carry.Changes, carry.Everything} {
+	for _, scope := range []carry.Scope{scope, carry.Everything} {
 		body, unclear := carry.Over(d.stored.Data, d.before, d.after, reflect.TypeOf(d.obj), scope)
 		if unclear != nil {
 			return nil, e.Explain("update", name, unclear)

@@ -2,6 +2,7 @@ package verbs_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func TestAnUpdateOfALabelChangesNothingElseHoweverTheObjectWasRead(t *testing.T)
 	rapid.Check(t, func(t *rapid.T) {
 		serial++
 		name, spec := fmt.Sprint("db-", serial), drawSpec(t)
-		before := must(untyped.Apply(ctx, withSpec(name, spec), owner))
+		before := must(untyped.Apply(ctx, withOwnZeros(withSpec(name, spec)), owner))
 		db := reads[serial%len(reads)](name)
 		db.Labels = map[string]string{"a": "b"}
 		require.Equal(t, before.GetGeneration(), must(writer.Update(ctx, db, rest.UpdateOptions{})).Generation)
@@ -48,6 +49,20 @@ func TestAnUpdateOfALabelChangesNothingElseHoweverTheObjectWasRead(t *testing.T)
 			require.Equal(t, []string{"PUT"}, requests)
 		}
 	})
+}
+
+// withOwnZeros fills in the fields that the type database always writes.
+func withOwnZeros(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	fill := func(members any, zeros map[string]any) {
+		maps.Copy(zeros, members.(map[string]any))
+		maps.Copy(members.(map[string]any), zeros)
+	}
+	fill(obj.Object["spec"], map[string]any{"tls": false, "every": "0s", "selector": map[string]any{}})
+	users, _ := obj.Object["spec"].(map[string]any)["users"].([]any)
+	for _, user := range users {
+		fill(user, map[string]any{"login": "", "admin": false})
+	}
+	return obj
 }
 
 // fleet is a custom kind as skiffgen writes it. Its schema keeps whatever it is sent.
@@ -166,7 +181,7 @@ func TestACachedObjectKeepsItsSpellingAndTakesNoneFromADryRun(t *testing.T) {
 	}
 }
 
-func TestAZeroIsAddedOnlyOnceTheServerRequiresIt(t *testing.T) {
+func TestUpdateAddsTheTypesOwnZerosAndModifyOnlyThoseThatTheServerRequires(t *testing.T) {
 	type gauge struct {
 		metav1.TypeMeta   `json:",inline"`
 		metav1.ObjectMeta `json:"metadata"`
@@ -186,25 +201,21 @@ func TestAZeroIsAddedOnlyOnceTheServerRequiresIt(t *testing.T) {
 	resource := typed.Resource{Group: "example.com", Version: "v1", Kind: "Gauge", Plural: "gauges", Namespaced: true}
 	gauges := typed.For[*gauge](client, resource).Namespace(namespace)
 	untyped := typed.For[*unstructured.Unstructured](clustertest.Client(t), resource).Namespace(namespace)
-	for name, resize := range map[string]func(name string, size int){
-		"update": func(name string, size int) {
-			obj := must(gauges.Get(ctx, name, rest.GetOptions{}))
-			obj.Spec.Size = size
-			must(gauges.Update(ctx, obj, rest.UpdateOptions{}))
-		},
-		"modify": func(name string, size int) {
-			must(gauges.Modify(ctx, name, func(obj *gauge) error { obj.Spec.Size = size; return nil }, rest.UpdateOptions{}))
-		},
-	} {
+	for _, name := range []string{"updated", "modified"} {
 		stored := withSpec(name, `{"every":"90m"}`)
 		stored.SetKind("Gauge")
 		must(untyped.Create(ctx, stored, rest.CreateOptions{}))
-		resize(name, 1)
-		require.JSONEq(t, `{"every":"90m","size":1}`, partOf(t, untyped, name, "spec"))
-		resize(name, 2)
-		require.JSONEq(t, `{"every":"90m","size":2,"spare":0}`, partOf(t, untyped, name, "spec"))
-		require.Equal(t, []string{"GET", "PUT", "GET", "PUT", "PUT"}, tap.take())
 	}
+
+	must(gauges.Update(ctx, must(gauges.Get(ctx, "updated", rest.GetOptions{})), rest.UpdateOptions{}))
+	require.JSONEq(t, `{"every":"90m","size":0,"spare":0}`, partOf(t, untyped, "updated", "spec"))
+	require.Equal(t, []string{"GET", "PUT"}, tap.take())
+
+	for _, want := range []string{`{"every":"90m","size":1}`, `{"every":"90m","size":2,"spare":0}`} {
+		must(gauges.Modify(ctx, "modified", func(obj *gauge) error { obj.Spec.Size++; return nil }, rest.UpdateOptions{}))
+		require.JSONEq(t, want, partOf(t, untyped, "modified", "spec"))
+	}
+	require.Equal(t, []string{"GET", "PUT", "GET", "PUT", "PUT"}, tap.take())
 }
 
 func TestAFirstStatusOfZerosIsWritten(t *testing.T) {

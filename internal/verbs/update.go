@@ -13,11 +13,12 @@ import (
 
 	"github.com/kubeskiff/skiff/internal/codec"
 	"github.com/kubeskiff/skiff/internal/verbs/apigroup"
+	"github.com/kubeskiff/skiff/internal/verbs/carry"
 	"github.com/kubeskiff/skiff/rest"
 )
 
 // Update replaces the named object, or its subresource. Where the Go type would
-// not write the stored object back as it is, only the caller's changes are made.
+// not write the stored object back as it is, what the caller did not change stays as stored.
 func (e *Endpoint) Update(ctx context.Context, name string, obj codec.Object, opts rest.UpdateOptions) (codec.Object, error) {
 	e, r, err := e.objectRequest("update", http.MethodPut, name, obj, opts.Query())
 	if err != nil {
@@ -34,7 +35,7 @@ func (e *Endpoint) Update(ctx context.Context, name string, obj codec.Object, op
 	if err != nil {
 		return nil, e.Explain("update", name, err)
 	}
-	return d.carryOver(ctx, e, name, r)
+	return d.carryOver(ctx, e, name, carry.OwnFields, r)
 }
 
 // mayLose returns what a plain update could change that the caller did not mean to.
@@ -90,12 +91,6 @@ func (e *Endpoint) editOf(stored []byte, obj codec.Object) (*edit, error) {
 	wanted, err := e.encode(obj, codec.MediaJSON)
 	if err := errors.Join(seenErr, err); err != nil {
 		return nil, err
-	}
-	if e.Subresource == "status" && codec.Members(stored)["status"] == nil {
-		// A first status is all the caller's, even one of nothing but zeros.
-		members := codec.Members(seen)
-		delete(members, "status")
-		seen = codec.JoinMembers(members)
 	}
 	return &edit{obj: obj, stored: codec.Wire{Data: stored}, before: seen, after: wanted}, nil
 }

@@ -22,9 +22,10 @@ type Field struct {
 	OmitEmpty, OmitZero, Quoted bool
 	// Named is set if the tag gives the name.
 	Named bool
+	// Upstream is set if a struct of Kubernetes declares the field.
+	Upstream bool
 
-	ownZero  bool // the type has an IsZero method
-	upstream bool // a struct of Kubernetes declares it
+	ownZero bool // the type has an IsZero method
 }
 
 var cache sync.Map // of reflect.Type to []Field
@@ -62,7 +63,7 @@ func collect(t reflect.Type, index []int, outer []reflect.Type) (fields []Field)
 				OmitEmpty: slices.Contains(options, "omitempty"),
 				OmitZero:  slices.Contains(options, "omitzero"),
 				Quoted:    slices.Contains(options, "string"),
-				ownZero:   Has[zeroer](inner), upstream: isUpstream(t, f),
+				ownZero:   Has[zeroer](inner), Upstream: isUpstream(t, f),
 			}
 			if !field.Named {
 				field.Member = f.Name

@@ -16,7 +16,7 @@ func (f *Field) Omits(v reflect.Value, sparse bool) bool {
 		return true
 	case !f.OmitEmpty:
 		return false
-	case sparse && f.upstream:
+	case sparse && f.Upstream:
 		return v.IsZero()
 	}
 	switch v.Kind() {

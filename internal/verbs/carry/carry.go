@@ -18,6 +18,8 @@ type Scope int
 const (
 	// Changes leaves such a member out, unless the caller has changed it.
 	Changes Scope = iota
+	// OwnFields adds it if the program's own struct declares it, not one of Kubernetes.
+	OwnFields
 	// Everything adds it, as a plain update would.
 	Everything
 )
@@ -51,8 +53,12 @@ func (s Scope) mergeObject(at *place, stored, seen, wanted map[string]value) (va
 			merged[name] = stored[name]
 			continue
 		}
+		member := at.member(name)
+		if s == OwnFields && member.upstream && stored[name] == nil && bytes.Equal(seen[name], want) {
+			continue
+		}
 		var err error
-		merged[name], err = s.merge(at.member(name), stored[name], seen[name], want)
+		merged[name], err = s.merge(member, stored[name], seen[name], want)
 		if err != nil {
 			return nil, err
 		}

@@ -18,6 +18,7 @@ type place struct {
 	step     string       // from the parent, as in ".spec" or "[0]"
 	goType   reflect.Type // nil if the type says nothing of this position
 	inline   bool         // a struct field that is a struct, not a pointer to one
+	upstream bool         // a field of a struct of Kubernetes
 	mergeKey string       // from the field's tag
 	// owned returns this position's node in each manager's managedFields. The
 	// server names a list's items there by their keys, which spares reading its schema.
@@ -64,6 +65,7 @@ func (p *place) member(name string) *place {
 	f := jsontags.Member(p.goType, name)
 	member := p.child("."+name, f.Type, func() string { return "f:" + name })
 	member.inline, member.mergeKey = f.Index != nil && f.Type.Kind() == reflect.Struct, f.Tag.Get("patchMergeKey")
+	member.upstream = f.Upstream
 	return member
 }
 
