@@ -1,8 +1,10 @@
 package dynamic
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -62,12 +64,35 @@ func (s subject) findings(all conditions) (found findings) {
 }
 
 func (s subject) readConditions(found *findings, where string, all conditions) {
+	finished := slices.ContainsFunc([]string{"Complete", "Completed", "Succeeded"}, func(name string) bool { return all.find(name).isTrue() })
 	for _, c := range all {
-		found.note(meaningOfCondition(c), where+c.String())
+		switch {
+		case finished && c.status() == "Unknown": // a step that was never needed
+		case c.isFalse() && s.askedFor(c.reason()):
+			found.readable = true
+		default:
+			found.note(meaningOfCondition(c), where+c.String())
+		}
 	}
 	if s.lagBehind(all) {
 		found.note(bad, where+unobserved().Detail)
 	}
+}
+
+// askedFor reports whether a reason or a phase says that the object is switched
+// off, in the word with which its spec asks for that, and names no trouble.
+func (s subject) askedFor(state string) bool {
+	said := wordsOf(state)
+	if !offWords.anyOf(said) || troubleWords.anyOf(said) || unfinishedWords.anyOf(said) || negations.anyOf(said) {
+		return false
+	}
+	asks := func(part any) bool {
+		return slices.ContainsFunc([]string{"state", "desiredState", "desiredPhase"}, func(name string) bool {
+			wanted := strings.ToLower(at[string](part, name))
+			return offWords[wanted] && slices.Contains(said, wanted)
+		})
+	}
+	return asks(s.spec) || slices.ContainsFunc(slices.Collect(maps.Values(s.spec)), asks)
 }
 
 // lagBehind reports whether conditions describe an older generation. One that
@@ -91,19 +116,16 @@ func (s subject) lagBehind(all conditions) bool {
 // readNested reads the lists whose entries have conditions: Gateway API's
 // listeners, a route's parents, a policy's ancestors, and OpenShift's routers.
 func (s subject) readNested(found *findings) {
-	for _, name := range []string{"listeners", "ancestors", "ingress"} {
+	for _, name := range []string{"listeners", "ingress"} {
 		for i, entry := range at[[]any](s.status, name) {
 			s.readConditions(found, fmt.Sprintf("%s[%d]: ", name, i), conditionsOf(entry))
 		}
 	}
-	// A controller may leave its entry behind when a route moves to another parent.
-	reported := map[string]bool{}
-	parents := at[[]any](s.status, "parents")
-	isOld := func(entry any) bool { return s.lagBehind(conditionsOf(entry)) }
-	if current := slices.DeleteFunc(slices.Clone(parents), isOld); len(current) > 0 {
-		parents = current
+	for _, entry := range s.answers("ancestors", "ancestorRef") {
+		s.readConditions(found, "ancestor "+at[string](entry, "ancestorRef", "name")+": ", conditionsOf(entry))
 	}
-	for _, entry := range parents {
+	reported := map[string]bool{}
+	for _, entry := range s.answers("parents", "parentRef") {
 		name := at[string](entry, "parentRef", "name")
 		reported[name] = true
 		s.readConditions(found, "parent "+name+": ", conditionsOf(entry))
@@ -119,30 +141,56 @@ func (s subject) readNested(found *findings) {
 	}
 }
 
+// answers returns the entries that count in a list that several controllers write.
+// One may leave its entry behind when the object moves to another Gateway, or fail
+// to find a target that is another's.
+func (s subject) answers(list, ref string) []any {
+	all := at[[]any](s.status, list)
+	current := slices.DeleteFunc(slices.Clone(all), func(entry any) bool { return s.lagBehind(conditionsOf(entry)) })
+	if len(current) == 0 {
+		return all
+	}
+	accepted := func(entry any) condition { return conditionsOf(entry).find("Accepted") }
+	return slices.DeleteFunc(slices.Clone(current), func(entry any) bool {
+		return accepted(entry).reason() == "TargetNotFound" && slices.ContainsFunc(current, func(other any) bool {
+			return accepted(other).isTrue() && reflect.DeepEqual(at[any](other, ref), at[any](entry, ref))
+		})
+	})
+}
+
 var phaseFields = []string{"phase", "state", "status", "health"}
 
 func (s subject) readPhases(found *findings) {
-	read := func(name string) {
-		value := at[string](s.status, name)
-		for _, inner := range phaseFields { // as in health: {status: Degraded}
-			if value == "" {
-				value = at[string](s.status, name, inner)
-			}
+	read := func(names []string) {
+		for _, name := range names {
+			found.note(meaningOfPhase(s.phaseIn(name)), fmt.Sprintf("its %s is %s", name, s.phaseIn(name)))
 		}
-		found.note(meaningOfPhase(value), fmt.Sprintf("its %s is %s", name, value))
 	}
-	for _, name := range phaseFields {
-		read(name)
-	}
+	read(phaseFields)
 	if found.readable {
 		return
 	}
 	// A field such as clusterStatus may be about one part only, so it counts last.
+	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(s.status)) {
 		if words := wordsOf(name); len(words) > 1 && slices.Contains(phaseFields, words[len(words)-1]) && !otherTimes[words[0]] {
-			read(name)
+			parts = append(parts, name)
 		}
 	}
+	// What has been switched off does not need its parts.
+	found.readable = slices.ContainsFunc(slices.Concat(phaseFields, parts), func(name string) bool { return s.askedFor(s.phaseIn(name)) })
+	if !found.readable {
+		read(parts)
+	}
+}
+
+// phaseIn returns the text of a field, or of one inside it, as in health: {status: Degraded}.
+func (s subject) phaseIn(name string) string {
+	value := at[string](s.status, name)
+	for _, inner := range phaseFields {
+		value = cmp.Or(value, at[string](s.status, name, inner))
+	}
+	return value
 }
 
 func (s subject) readCounts(found *findings) {
@@ -161,6 +209,10 @@ func (s subject) readCounts(found *findings) {
 		if n, stated := integer(s.status[t.field]); stated && scaled {
 			found.note(goodIf(n >= t.due), fmt.Sprintf("%d of %d replicas are %s", n, t.due, t.word))
 		}
+	}
+	if due, onNodes := integer(s.status["desiredNumberScheduled"]); onNodes { // as in a DaemonSet
+		n := s.count("numberReady")
+		found.note(goodIf(n >= due), fmt.Sprintf("%d of %d pods are ready", n, due))
 	}
 }
 

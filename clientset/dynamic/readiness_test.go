@@ -81,7 +81,10 @@ func TestCustomKindsAreReadByConvention(t *testing.T) {
 			"parents: [{conditions: [Accepted=False@1]}, {conditions: [Accepted=True@2]}]",
 			"phase: Running", "phase: Cluster in healthy state", "status: HEALTHY", "health: {status: Healthy}", "ready: true",
 			"phase: Ready, lastBackupStatus: Failed", "ClusterStatus: Running", "readyReplicas: 3",
-			"healthy: true", "status: 'Ready: 3 of 3'",
+			"healthy: true", "status: 'Ready: 3 of 3'", "updateStatus: operational", "desiredNumberScheduled: 2, numberReady: 2",
+			"conditions: [Succeeded=True, RollbackCompleted=Unknown]",
+			"ancestors: [{conditions: [Accepted=False@1]}, {conditions: [Accepted=True@2]}]",
+			"ancestors: [{ancestorRef: {name: a}, conditions: [Accepted=False/TargetNotFound]}, {ancestorRef: {name: a}, conditions: [Accepted=True]}]",
 		},
 		"waiting": {
 			"conditions: [Available=False]", "conditions: [Installed=True, Healthy=False]", "conditions: [Ready=Unknown, Available=True]",
@@ -96,7 +99,10 @@ func TestCustomKindsAreReadByConvention(t *testing.T) {
 			"applicationState: {state: SUBMISSION_FAILED}", "readyToUse: false", "error: {message: no space}", "readyReplicas: 2",
 			`phase: Ready, observedGeneration: "1"`, "conditions: [Available=True], phase: Upgrading",
 			"healthy: false", "errorDescription: no space", "failureReason: NoSpace", "state: stopping",
-			"status: 'ERROR, the key that it names is not in the vault'",
+			"status: 'ERROR, the key that it names is not in the vault'", "updateStatus: expanding", "desiredNumberScheduled: 2",
+			"conditions: [Succeeded=True, UploadCompleted=False]", "conditions: [Available=True, UploadCompleted=Unknown]",
+			"ancestors: [{ancestorRef: {name: a}, conditions: [Accepted=False/TargetNotFound]}, {ancestorRef: {name: b}, conditions: [Accepted=True]}]",
+			"ancestors: [{ancestorRef: {name: a}, conditions: [Accepted=False/Invalid]}, {ancestorRef: {name: a}, conditions: [Accepted=True]}]",
 		},
 		"failed":     {"conditions: [Ready=False, Stalled=True]", "phase: Failed, observedGeneration: 2"},
 		"not judged": {"nodes: [a]", "phase: Gibbous", "conditions: [RemediationAllowed=True]", "status: no errors were found", "conditions: 3, phase: [1]"},
@@ -107,6 +113,23 @@ func TestCustomKindsAreReadByConvention(t *testing.T) {
 			state := dynamic.ReadinessOf(manifests(t, "", text)[0].Object)
 			assert.Equal(t, want, verdict(state), "%s: %s", status, state.Detail)
 		}
+	}
+}
+
+func TestAnObjectThatIsOffAsItsSpecAsksIsNotWaitedFor(t *testing.T) {
+	const asleep = `conditions: [{type: Available, status: "False", reason: SiteInactive}]`
+	for _, c := range []struct{ spec, status, want string }{
+		{"state: Inactive", asleep, "ready"},
+		{"state: Active", asleep, "waiting"},
+		{"state: Stopped", asleep, "waiting"},
+		{"state: Inactive", asleep + ", phase: Error", "waiting"},
+		{"state: Inactive", strings.Replace(asleep, "SiteInactive", "InactiveAfterFailure", 1), "waiting"},
+		{"crawler: {desiredState: stopped}", "crawlerState: Stopped, cacheState: Missing", "ready"},
+		{"crawler: {desiredState: running}", "crawlerState: Stopped, cacheState: Missing", "waiting"},
+		{"crawler: {desiredState: stopped}", "crawlerState: Stopping", "waiting"},
+	} {
+		text := fmt.Sprintf("{apiVersion: example.com/v1, kind: Site, spec: {%s}, status: {%s}}", c.spec, c.status)
+		assert.Equal(t, c.want, verdict(dynamic.ReadinessOf(manifests(t, "", text)[0].Object)), text)
 	}
 }
 

@@ -27,12 +27,14 @@ var (
 	successWords = vocabulary(`ready available healthy synced synchronized reconciled succeeded success successful complete
 		completed accepted admitted programmed established installed deployed applied bound provisioned valid`)
 	// These are good as phases, but a healthy object may have them as false conditions.
-	steadyWords  = vocabulary(`running active green ok online up stable enabled initialized created done finished`)
+	steadyWords  = vocabulary(`running active green ok online up stable enabled initialized created done finished operational passed`)
 	troubleWords = vocabulary(`degraded failed failing failure error errors errored stalled invalid unhealthy unavailable unready
 		missing conflicted rejected denied aborted terminal recoverable irreconcilable lost red`)
 	unfinishedWords = vocabulary(`progressing progress reconciling pending waiting queued submitted creating initializing starting
 		provisioning installing deploying applying updating upgrading migrating scaling restarting rolling issuing promoting
-		stopping deleting terminating`)
+		expanding stopping deleting terminating`)
+	// These are the states of an object that its owner has switched off.
+	offWords  = vocabulary(`inactive suspended paused stopped disabled hibernated`)
 	negations = vocabulary(`no not non`)
 	// These words make a condition a piece of news, as in UpdateAvailable.
 	newsWords = vocabulary(`update updates upgrade version`)
