@@ -78,7 +78,7 @@ func (c *Client) Apply(ctx context.Context, manifests []Manifest, opts ApplyOpti
 	}
 	// The UIDs are recorded after a failure too, or a later run could take a copy for a member.
 	err = a.applyAll(ctx, results)
-	a.set.settle(results)
+	a.set.record(results)
 	if err == nil || ctx.Err() == nil {
 		err = errors.Join(err, a.saveSet(ctx))
 	}
@@ -90,8 +90,8 @@ func (c *Client) Apply(ctx context.Context, manifests []Manifest, opts ApplyOpti
 }
 
 const (
-	// settleTime is how long a server's caches may take to catch up with a new object.
-	settleTime = 5 * time.Second
+	// cacheLag is how long a server's caches may take to catch up with a new object.
+	cacheLag = 5 * time.Second
 	// injectionTime is how long a CRD's objects wait for its CA to be injected.
 	injectionTime = time.Minute
 )
@@ -104,7 +104,8 @@ type applier struct {
 	set         *applySet // nil without pruning
 	before      survey
 	foundations map[identity]*Result // the namespaces and CRDs that have been applied
-	settled     time.Time
+	// cachesCurrent is when the server will have caught up with what later stages need.
+	cachesCurrent time.Time
 }
 
 // announceSet records the members before they are applied. Only the namespace
@@ -163,7 +164,7 @@ func (a *applier) applyAll(ctx context.Context, results []Result) error {
 		}
 	}
 	a.discovery.Invalidate()
-	a.settled = time.Now().Add(settleTime)
+	a.cachesCurrent = time.Now().Add(cacheLag)
 	return a.applyStage(ctx, last)
 }
 
@@ -177,7 +178,7 @@ func (a *applier) applyStage(ctx context.Context, stage []*Result) error {
 			a.foundations[id] = r
 		}
 		if written && place <= policies {
-			a.settled = time.Now().Add(settleTime)
+			a.cachesCurrent = time.Now().Add(cacheLag)
 		}
 		if written && id.kind == crdKind {
 			a.discovery.Invalidate()
@@ -188,8 +189,15 @@ func (a *applier) applyStage(ctx context.Context, stage []*Result) error {
 
 // foundationsOf returns what this Apply did to an object's namespace and CRD, or empty results.
 func (a *applier) foundationsOf(r *Result) (namespace, crd *Result) {
-	return cmp.Or(a.foundations[identity{kind: namespaceKind, name: r.Manifest.Object.GetNamespace()}], &Result{}),
-		cmp.Or(a.foundations[identity{kind: crdKind, name: r.Resource.GroupResource().String()}], &Result{})
+	return cmp.Or(a.foundations[namespaceOf(r)], &Result{}), cmp.Or(a.foundations[crdOf(r)], &Result{})
+}
+
+func namespaceOf(r *Result) identity {
+	return identity{kind: namespaceKind, name: r.Manifest.Object.GetNamespace()}
+}
+
+func crdOf(r *Result) identity {
+	return identity{kind: crdKind, name: r.Resource.GroupResource().String()}
 }
 
 // awaitCRD waits until a CRD is established, or enough is, and keeps its result's Live current.

@@ -3,15 +3,16 @@ package dynamic_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
@@ -69,7 +70,9 @@ spec:
 
 var asTester = dynamic.ApplyOptions{FieldManager: "tester"}
 
-func unusedName() string { return "shop-" + rand.String(8) }
+var namesUsed atomic.Int32
+
+func unusedName() string { return fmt.Sprintf("shop-%04d", namesUsed.Add(1)) }
 
 func outcomes(results []dynamic.Result) string {
 	var words []string
@@ -196,16 +199,21 @@ func TestANamespaceThatIsEndingIsWaitedOut(t *testing.T) {
 	namespaces := dyn.Resource(mustApply(t, dyn, ns, namespace, asTester)[0].Resource)
 	require.NoError(t, namespaces.Delete(ctx, ns, rest.DeleteOptions{}))
 
-	// No controller runs here, so it ends when the test says so.
-	finalize := time.AfterFunc(300*time.Millisecond, func() {
+	// No controller runs here, so the test ends it, once Apply has begun to wait.
+	finalize := sync.OnceFunc(func() {
 		_, err := clustertest.Client(t).Read(ctx, rest.Request{
 			Method: "PUT", Path: "/api/v1/namespaces/" + ns + "/finalize", Header: map[string][]string{"Content-Type": {"application/json"}},
 			Body: fmt.Appendf(nil, `{"metadata": {"name": %q}}`, ns),
 		})
 		assert.NoError(t, err)
 	})
-	defer finalize.Stop()
-	require.Equal(t, "created created", outcomes(mustApply(t, dyn, ns, settings+namespace, asTester)))
+	waiting := intercepted(t, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if r.URL.Query().Has("watch") {
+			finalize()
+		}
+		return next.RoundTrip(r)
+	})
+	require.Equal(t, "created created", outcomes(mustApply(t, waiting, ns, settings+namespace, asTester)))
 }
 
 func setStatus(t *testing.T, dyn *dynamic.Client, r dynamic.Result, status map[string]any) {

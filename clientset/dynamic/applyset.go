@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -145,7 +146,7 @@ func (s *applySet) admit(results []Result) error {
 			return r.Manifest.blame(fmt.Errorf("%s is the set's own parent; choose another name for the set", r.Manifest))
 		case label != "" && label != s.id:
 			return r.Manifest.blame(fmt.Errorf("%s has the label %s of another set; remove it", r.Manifest, partOfLabel))
-		case strings.ToValidUTF8(id.String(), "") != id.String():
+		case !utf8.ValidString(id.String()):
 			return r.Manifest.blame(fmt.Errorf("%q is not valid UTF-8", r.Manifest))
 		}
 		s.members[id] = ""
@@ -157,15 +158,15 @@ func (s *applySet) admit(results []Result) error {
 	return nil
 }
 
-// settle lists what became of the admitted objects. One that was not written is
+// record lists what became of the admitted objects. One that was not written is
 // listed as it was before, and one whose write had no answer stays without a UID.
-func (s *applySet) settle(results []Result) {
+func (s *applySet) record(results []Result) {
 	for _, r := range results {
 		id := identityOf(r.Manifest.Object)
 		switch uid, wasMember := s.earlier[id]; {
 		case r.Live != nil:
 			s.members[id] = r.Live.GetUID()
-		case r.Outcome != Failed && r.Outcome != Skipped:
+		case r.Outcome != Failed && r.Outcome != Skipped: // it may have been written
 		case wasMember:
 			s.members[id] = uid
 		default:
@@ -194,15 +195,20 @@ func (s *applySet) save(ctx context.Context) error {
 	parent.SetLabels(map[string]string{setIDLabel: s.id})
 	parent.SetAnnotations(map[string]string{toolingAnnotation: setTooling, kindsAnnotation: list(kinds), namespacesAnnotation: list(namespaces)})
 
-	write := func() error {
-		stored, err := s.client.Apply(ctx, parent, rest.ApplyOptions{FieldManager: setManager, Force: true})
+	write := func() (err error) {
+		var stored *unstructured.Unstructured
+		if s.version == "" { // an apply would overwrite a parent that has appeared since
+			stored, err = s.client.Create(ctx, parent, rest.CreateOptions{FieldManager: setManager})
+		} else {
+			stored, err = s.client.Apply(ctx, parent, rest.ApplyOptions{FieldManager: setManager, Force: true})
+		}
 		if err == nil {
 			s.version = stored.GetResourceVersion()
 		}
 		return err
 	}
 	err := retry(ctx, write, func(err error) bool { return isBusy(parent, err) })
-	if apierrors.IsConflict(err) {
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("the set %q has changed since this run read it; is another run under way? %w", s.parent.name, err)
 	}
 	if err != nil {

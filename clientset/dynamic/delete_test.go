@@ -4,11 +4,13 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeskiff/skiff/clientset/dynamic"
+	"github.com/kubeskiff/skiff/clientset/fake"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
 )
@@ -40,14 +42,17 @@ func TestManifestsAreDeletedBackwards(t *testing.T) {
 }
 
 func TestADeleteThatWaitsNamesTheFinalizer(t *testing.T) {
-	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
-	text := strings.Replace(deployment, "name: web,", "name: web, finalizers: [example.com/hold],", 1) + settings
-	mustApply(t, dyn, ns, text, asTester)
+	synctest.Test(t, func(t *testing.T) {
+		const ns = "default"
+		dyn := fake.NewServer(t).Clientset().Dynamic()
+		text := strings.Replace(deployment, "name: web,", "name: web, finalizers: [example.com/hold],", 1) + settings
+		mustApply(t, dyn, ns, text, asTester)
 
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
-	defer cancel()
-	results, err := dyn.Delete(ctx, manifests(t, ns, text), dynamic.DeleteOptions{Wait: true})
-	require.ErrorIs(t, err, context.DeadlineExceeded)
-	require.ErrorContains(t, err, "example.com/hold")
-	require.Equal(t, "deleted skipped", outcomes(results))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		results, err := dyn.Delete(ctx, manifests(t, ns, text), dynamic.DeleteOptions{Wait: true})
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		require.ErrorContains(t, err, "example.com/hold")
+		require.Equal(t, "deleted skipped", outcomes(results))
+	})
 }

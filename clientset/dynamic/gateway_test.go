@@ -32,3 +32,18 @@ func TestDeleteDoesNotTakeAGateways404ForAbsence(t *testing.T) {
 	_, err = dynamic.New(clustertest.ClientFor(t, cfg)).Delete(t.Context(), manifests, dynamic.DeleteOptions{})
 	require.ErrorContains(t, err, "404")
 }
+
+func TestApplyDoesNotTakeAGateways404ForAbsence(t *testing.T) {
+	ns := clustertest.Namespace(t)
+	mustApply(t, dynamic.New(clustertest.Client(t)), ns, settings, asSet(ns))
+	dyn := intercepted(t, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/settings") {
+			next = routeless{next}
+		}
+		return next.RoundTrip(r)
+	})
+	other := asSet(ns)
+	other.Prune.Set = "other"
+	_, err := dyn.Apply(t.Context(), manifests(t, ns, settings), other)
+	require.ErrorContains(t, err, "404", "the object is another set's")
+}

@@ -236,26 +236,3 @@ func (p portable) removeFilledIn(names ...string) {
 
 // loosen makes a reference go by name alone.
 func loosen(reference any) { remove(at[map[string]any](reference), "uid", "resourceVersion") }
-
-// withLiveBinding returns a volume or a claim that says no more about being bound
-// than the live one does, if there is one. A file that was saved with its binding
-// would lose the claim and have the volume's data deleted.
-func withLiveBinding(manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
-	var current map[string]any
-	if live != nil {
-		current = live.Object
-	}
-	switch kind := kindOf(manifest); {
-	case kind == "PersistentVolume" && at[string](manifest.Object, "spec", "claimRef", "uid") != "":
-		manifest = &unstructured.Unstructured{Object: overlay(nil, manifest.Object)}
-		ref, bound := at[map[string]any](manifest.Object, "spec", "claimRef"), at[map[string]any](current, "spec", "claimRef")
-		loosen(ref)
-		if bound["uid"] != nil && bound["name"] == ref["name"] && bound["namespace"] == ref["namespace"] {
-			ref["uid"] = bound["uid"]
-		}
-	case kind == "PersistentVolumeClaim" && at[string](current, "metadata", "annotations", bindCompletedAnnotation) == "":
-		manifest = &unstructured.Unstructured{Object: overlay(nil, manifest.Object)}
-		delete(at[map[string]any](manifest.Object, "metadata", "annotations"), bindCompletedAnnotation)
-	}
-	return manifest
-}

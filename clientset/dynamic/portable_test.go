@@ -46,8 +46,9 @@ func TestWhatTiesAnObjectToItsClusterIsNotWritten(t *testing.T) {
 func TestAServiceKeepsOnlyTheNodePortsThatWereChosen(t *testing.T) {
 	clustertest.EachVersion(t, func(t *testing.T, cfg *rest.Config) {
 		dyn, ns := dynamic.New(clustertest.ClientFor(t, cfg)), clustertest.NamespaceOn(t, cfg)
+		// The chosen port comes first, or an old server could have given its number to the other.
 		const service = `{apiVersion: v1, kind: Service, metadata: {name: web, namespace: NS},
-			spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{name: a, port: 80}, {name: b, port: 81, nodePort: 30081}]}}`
+			spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{name: a, port: 80, nodePort: 30081}, {name: b, port: 81}]}}`
 		var out strings.Builder
 		require.NoError(t, dynamic.WriteYAML(&out, mustApply(t, dyn, ns, service, asTester)[0].Live))
 		require.Equal(t, 1, strings.Count(strings.ToLower(out.String()), "nodeport:"), out.String())

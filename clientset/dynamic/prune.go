@@ -2,20 +2,18 @@ package dynamic
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
-	"github.com/kubeskiff/skiff/rest"
 )
 
 // PruneOptions make [Client.Apply] delete, last, the objects that an earlier call
@@ -36,49 +34,41 @@ type PruneOptions struct {
 // A pruner deletes the members that have left a set. Its fields change only between stages.
 type pruner struct {
 	*applier
-	staying map[identity]bool
-	current map[types.UID]bool // of the manifests' objects, as one may be served as two kinds
+	staying     map[identity]bool  // the parent, the manifests' objects, and what has been kept
+	appliedUIDs map[types.UID]bool // of the manifests' objects, as one may be served as two kinds
+	unresolved  map[schema.GroupKind]error
 }
 
 // prune follows an apply that has succeeded, and returns a result for each member that has left.
 func (a *applier) prune(ctx context.Context, applied []Result) ([]Result, error) {
-	p := pruner{a, map[identity]bool{a.set.parent: true}, map[types.UID]bool{}}
+	p := pruner{
+		applier: a, staying: map[identity]bool{a.set.parent: true},
+		appliedUIDs: map[types.UID]bool{}, unresolved: map[schema.GroupKind]error{},
+	}
 	for _, r := range applied {
 		p.staying[identityOf(r.Manifest.Object)] = true
 		if r.Live != nil {
-			p.current[r.Live.GetUID()] = true
+			p.appliedUIDs[r.Live.GetUID()] = true
 		}
 	}
 	departed := p.departed()
 	if len(departed) == 0 {
 		return nil, nil
 	}
-	a.discovery.Invalidate() // a version that is no longer served must not pass for an absent object
-	resolve := a.resolverFor(nil)
-	for i := range departed {
-		r := &departed[i]
-		kind := identityOf(r.Manifest.Object).kind
-		r.Resource, r.Err = resolve(ctx, kind.WithVersion(""))
-		if r.Err == nil {
-			r.Manifest.Object.SetGroupVersionKind(r.Resource.GroupVersionKind())
-		}
-	}
+	p.resolve(ctx, departed)
 	for _, stage := range slices.Backward(inStages(departed)) {
-		err := a.workers.run(ctx, stage, func(r *Result) error {
-			return retry(ctx, func() error { return p.remove(ctx, r) }, apierrors.IsConflict)
-		})
-		if err != nil {
+		if err := a.workers.run(ctx, stage, func(r *Result) error { return p.remove(ctx, r) }); err != nil {
 			return departed, err
 		}
 		for _, r := range stage {
-			if id := identityOf(r.Manifest.Object); r.Outcome == Kept && p.wasApplied(r.Live) && !p.current[r.Live.GetUID()] {
-				p.staying[id], a.set.members[id] = true, r.Live.GetUID()
-			} else {
-				delete(a.set.members, id)
-			}
+			p.record(r)
+		}
+		// A stage can last long, and this write fails if another run has started meanwhile.
+		if err := a.saveSet(ctx); err != nil {
+			return departed, err
 		}
 	}
-	return departed, a.saveSet(ctx)
+	return departed, nil
 }
 
 func (p pruner) departed() (results []Result) {
@@ -90,16 +80,49 @@ func (p pruner) departed() (results []Result) {
 	return results
 }
 
-// remove takes a result whose Err is that of looking up its kind.
-func (p pruner) remove(ctx context.Context, r *Result) error {
-	switch {
-	case errors.Is(r.Err, rest.ErrNotServed): // it has gone with its CRD
-		r.Outcome = Absent
-		return nil
-	case r.Err != nil:
-		return fmt.Errorf("prune %s: %w", r.Manifest, r.Err)
+// resolve gives each result its resource. One whose kind has gone with its CRD gets none.
+func (p pruner) resolve(ctx context.Context, departed []Result) {
+	p.discovery.Invalidate() // a version that is no longer served must not pass for an absent object
+	resourceFor := p.resolverFor(nil)
+	for i := range departed {
+		r := &departed[i]
+		kind := identityOf(r.Manifest.Object).kind
+		switch resource, err := resourceFor(ctx, kind.WithVersion("")); {
+		case err == nil:
+			r.Resource = resource
+			r.Manifest.Object.SetGroupVersionKind(resource.GroupVersionKind())
+		case !meta.IsNoMatchError(err):
+			p.unresolved[kind] = err
+		}
 	}
-	return p.deleteIf(ctx, r, DeleteOptions{DryRun: p.opts.DryRun, Wait: p.opts.Prune.Wait}, p.reasonToKeep)
+}
+
+func (p pruner) remove(ctx context.Context, r *Result) error {
+	if err := p.unresolved[identityOf(r.Manifest.Object).kind]; err != nil {
+		return fmt.Errorf("prune %s: %w", r.Manifest, err)
+	}
+	opts := DeleteOptions{DryRun: p.opts.DryRun, Wait: p.opts.Prune.Wait}
+	return retry(ctx, func() error { return p.deleteIf(ctx, r, opts, p.reasonToKeep) }, apierrors.IsConflict)
+}
+
+// record updates the set with what became of a member that has left it.
+func (p pruner) record(r *Result) {
+	id := identityOf(r.Manifest.Object)
+	switch {
+	case r.Outcome != Kept || p.appliedUIDs[r.Live.GetUID()]:
+		delete(p.set.members, id)
+	case p.wasApplied(r.Live):
+		p.staying[id], p.set.members[id] = true, r.Live.GetUID()
+	case p.isLeaving(namespaceOf(r)) || p.isLeaving(crdOf(r)):
+		p.staying[id] = true // it is no longer the set's, but must not go with either, in this run or a later one
+	default:
+		delete(p.set.members, id)
+	}
+}
+
+func (p pruner) isLeaving(id identity) bool {
+	_, isMember := p.set.members[id]
+	return isMember && !p.staying[id]
 }
 
 // wasApplied reports whether the set applied this very object, and still has it.
@@ -121,7 +144,7 @@ func (p pruner) reasonToKeep(obj *unstructured.Unstructured) string {
 	if !p.wasApplied(obj) {
 		return "it was replaced, or taken out of the set"
 	}
-	if p.current[obj.GetUID()] {
+	if p.appliedUIDs[obj.GetUID()] {
 		return "it is among the manifests as another kind"
 	}
 	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -178,6 +179,54 @@ func TestKindsThatTakeOthersWithThemArePrunedOnlyOnRequest(t *testing.T) {
 
 	opts.Prune.Volumes = true
 	require.Equal(t, []string{"gadgets.NS.example.com deleted", "g deleted", "NS kept", "NS-annex deleted", "data deleted"}, pruned(settings))
+}
+
+func TestAKeptObjectDoesNotGoWithItsNamespaceOrCRD(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	annex := func(text string) string { return strings.Replace(text, ": NS}", ": NS-annex}", 1) }
+	opts := asSet(ns)
+	opts.Prune.Namespaces, opts.Prune.CRDs = true, true
+	mustApply(t, dyn, ns, settings+annex(namespace)+gadgetCRD+annex(gadget), opts)
+	other := asSet(ns)
+	other.Prune.Set, other.Force = "other", true
+	moved := mustApply(t, dyn, ns, annex(gadget), other)
+	for range 2 {
+		require.Equal(t, "unchanged kept kept kept", outcomes(mustApply(t, dyn, ns, settings, opts)))
+	}
+
+	_, err := dyn.Delete(t.Context(), []dynamic.Manifest{moved[0].Manifest}, dynamic.DeleteOptions{})
+	require.NoError(t, err)
+	require.Equal(t, "unchanged deleted absent deleted", outcomes(mustApply(t, dyn, ns, settings, opts)))
+}
+
+func TestAPruneStopsAtTheNextStageOnceAnotherRunHasStarted(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	all := configMaps("a", "b") + deployment
+	mustApply(t, dyn, ns, all, asSet(ns))
+	overtaken := asSet(ns)
+	overtaken.Progress = func(r dynamic.Result) {
+		if r.Resource.Kind == "Deployment" {
+			mustApply(t, dyn, ns, all, asSet(ns))
+		}
+	}
+	results, err := dyn.Apply(t.Context(), manifests(t, ns, configMaps("a")), overtaken)
+	require.ErrorContains(t, err, "is another run under way?")
+	require.Equal(t, "unchanged skipped deleted", outcomes(results))
+	require.True(t, exists(t, dyn, "configmaps", ns, "b"))
+}
+
+func TestAFirstRunDoesNotOverwriteTheParentOfAnother(t *testing.T) {
+	direct, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	otherRun := sync.OnceFunc(func() { mustApply(t, direct, ns, configMaps("theirs"), asSet(ns)) })
+	late := intercepted(t, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if r.Method != http.MethodGet {
+			otherRun()
+		}
+		return next.RoundTrip(r)
+	})
+	_, err := late.Apply(t.Context(), manifests(t, ns, settings), asSet(ns))
+	require.ErrorContains(t, err, "is another run under way?")
+	require.Equal(t, "created deleted", outcomes(mustApply(t, direct, ns, settings, asSet(ns))))
 }
 
 func TestAPruneThatIsCutOffAnywhereConverges(t *testing.T) {

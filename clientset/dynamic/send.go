@@ -94,6 +94,9 @@ func (a *applier) readBefore(ctx context.Context, r *Result) (err error) {
 
 // send applies an object, and takes it over if plain kubectl apply has managed it.
 func (a *applier) send(ctx context.Context, r *Result) error {
+	if err := checkClaimStays(r); err != nil {
+		return err
+	}
 	client, manifest := a.clientFor(r), withOwnMetadata(withLiveBinding(r.Manifest.Object, r.Before))
 	// A server ignores it, but with it an edited export of kubectl would be refused as an object from a cache.
 	remove(at[map[string]any](manifest.Object, "metadata"), "creationTimestamp")
@@ -122,6 +125,7 @@ func (a *applier) send(ctx context.Context, r *Result) error {
 	default:
 		err = t.commit(ctx, client, a.opts.FieldManager)
 		if err == nil {
+			manifest.SetResourceVersion("") // the first apply has checked it, and it has moved since
 			err = record(apply())
 		}
 	}
@@ -145,7 +149,7 @@ func isBusy(obj *unstructured.Unstructured, err error) bool {
 // CRD or its new schema, or from admission that has yet to see what a pod needs.
 func (a *applier) tooEarly(r *Result, err error) bool {
 	switch namespace, crd := a.foundationsOf(r); {
-	case r.dryRun || time.Now().After(a.settled):
+	case r.dryRun || time.Now().After(a.cachesCurrent):
 		return false
 	case apierrors.IsNotFound(err):
 		return namespace.Outcome == Created || crd.Outcome == Created || crd.Outcome == Changed

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubeskiff/skiff/internal/transport/failure"
 	"github.com/kubeskiff/skiff/rest"
 )
 
@@ -18,7 +18,10 @@ type survey map[identity]*unstructured.Unstructured
 // survey lists the collections that a stage has several objects in, which costs
 // the server much less than a Get for each.
 func (c *Client) survey(ctx context.Context, stage []*Result, concurrency int) survey {
-	const worthListing, maxStrangers = 4, 4 // objects; listed for each that is wanted
+	const (
+		worthListing    = 4 // the fewest objects for which a list is made
+		listedPerWanted = 4 // bounds the cost of a collection that is mostly other objects
+	)
 	type collection struct {
 		members []*Result
 		items   []*unstructured.Unstructured
@@ -37,7 +40,7 @@ func (c *Client) survey(ctx context.Context, stage []*Result, concurrency int) s
 	collections = slices.DeleteFunc(collections, func(in *collection) bool { return len(in.members) < worthListing })
 	each(ctx, concurrency, collections, func(in *collection) {
 		// A failure shows again in the Get, unless only listing is forbidden.
-		if list, err := c.clientFor(in.members[0]).List(ctx, rest.ListOptions{Limit: int64(maxStrangers * len(in.members))}); err == nil {
+		if list, err := c.clientFor(in.members[0]).List(ctx, rest.ListOptions{Limit: int64(listedPerWanted * len(in.members))}); err == nil {
 			in.items, in.whole = list.Items, list.Continue == ""
 		}
 	})
@@ -60,7 +63,7 @@ func (s survey) get(ctx context.Context, client ResourceClient, id identity) (*u
 		return obj, nil
 	}
 	obj, err := client.Get(ctx, id.name, rest.GetOptions{})
-	if apierrors.IsNotFound(err) && !errors.Is(err, rest.ErrNotServed) {
+	if failure.NotFound(err) && !errors.Is(err, rest.ErrNotServed) {
 		return nil, nil
 	}
 	return obj, err

@@ -125,3 +125,14 @@ func TestAnEditedExportOfKubectlCanBeApplied(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "changed", outcomes(mustApply(t, dyn, ns, strings.Replace(export, "fast", "slow", 1), asTester)))
 }
+
+func TestAnEditedExportTakesOverFromPlainApply(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	k := kubectlFor(t, clustertest.Cluster(t), ns)
+	k.run(strings.Replace(settings, "mode: fast", "mode: fast, old: x", 1), "apply --validate=false -f -")
+	export, err := k.try("", "get configmap settings -o yaml")
+	require.NoError(t, err)
+	require.Contains(t, export, "resourceVersion")
+	results := mustApply(t, dyn, ns, strings.Replace(export, "  old: x\n", "", 1), asTester)
+	require.Equal(t, map[string]any{"mode": "fast"}, results[0].Live.Object["data"])
+}

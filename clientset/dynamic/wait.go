@@ -94,7 +94,8 @@ func (c *Client) awaited(ctx context.Context, results []Result, opts WaitOptions
 			if err := checkAddress(r.Manifest.Object); err != nil {
 				return nil, r.Manifest.blame(err)
 			}
-			if r.Resource, err = c.discovery.ResourceForKind(ctx, r.Manifest.Object.GroupVersionKind()); err != nil {
+			r.Resource, err = c.discovery.ResourceForKind(ctx, r.Manifest.Object.GroupVersionKind())
+			if err != nil {
 				return nil, r.Manifest.blame(err)
 			}
 		}
