@@ -40,6 +40,7 @@ func TestAnUpdateOfALabelChangesNothingElseHoweverTheObjectWasRead(t *testing.T)
 	rapid.Check(t, func(t *rapid.T) {
 		serial++
 		name, spec := fmt.Sprint("db-", serial), drawSpec(t)
+		spec = strings.Replace(spec, `{"target":""}`, `{}`, 1) // the manual leaves out what a struct decodes itself
 		before := must(untyped.Apply(ctx, withOwnZeros(withSpec(name, spec)), owner))
 		db := reads[serial%len(reads)](name)
 		db.Labels = map[string]string{"a": "b"}
