@@ -268,7 +268,17 @@ func TestASecretsValuesStayOutOfItsMetadata(t *testing.T) {
 const storedInFormat1 = `
 apiVersion: example.com/v1
 kind: App
-metadata: {name: shop, namespace: default, uid: "1234", finalizers: [configmaps.v1.kubeskiff.github.io/test]}
+metadata:
+  name: shop
+  namespace: default
+  uid: "1234"
+  finalizers: [configmaps.v1.kubeskiff.github.io/test]
+  managedFields:
+    - manager: kubeskiff.github.io/witness
+      operation: Apply
+      apiVersion: example.com/v1
+      fieldsType: FieldsV1
+      fieldsV1: {f:metadata: {f:finalizers: {'v:"orphan"': {}, 'v:"kubeskiff.github.io/witness"': {}}}}
 spec: {maps: [a, other/b], value: "1"}
 ---
 apiVersion: v1

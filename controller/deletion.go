@@ -110,7 +110,7 @@ func (p *pass) orphans(ctx context.Context, d deletion) (bool, error) {
 	case slices.Contains(p.owner.Finalizers, metav1.FinalizerDeleteDependents):
 		return false, nil
 	}
-	orphans, known, err := p.orphansByWitness(ctx)
+	orphans, known, err := p.orphansByWitness(ctx, d)
 	if err == nil && !known {
 		return p.orphansByChildren(ctx, d)
 	}
@@ -118,7 +118,8 @@ func (p *pass) orphans(ctx context.Context, d deletion) (bool, error) {
 }
 
 // orphansByChildren looks for the last trace of an orphaning delete, for an owner that has
-// lost its witness: a child whose owner reference has been removed.
+// lost its witness: a child whose owner reference has been removed. If nothing tells, the
+// children stay, as only that can be undone.
 func (p *pass) orphansByChildren(ctx context.Context, d deletion) (bool, error) {
 	released := false
 	for _, cc := range p.controller.children {
@@ -137,7 +138,11 @@ func (p *pass) orphansByChildren(ctx context.Context, d deletion) (bool, error) 
 			released = released || metav1.GetControllerOfNoCopy(obj) == nil
 		}
 	}
-	return released, nil
+	if !released && !d.seenStart {
+		p.logger().Warn("leaving the children that no owner reference reaches, as nothing shows whether the delete was to orphan them",
+			"selector", ChildLabel+"="+p.controller.opts.Name, "ownerUID", p.owner.UID)
+	}
+	return released || !d.seenStart, nil
 }
 
 // deleteChildrenBehind deletes the children for which the owner has a finalizer.

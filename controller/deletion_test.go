@@ -76,7 +76,7 @@ func TestTheKindOfDeleteDecidesWhetherChildrenStay(t *testing.T) {
 		"orphan while down": {policy: metav1.DeletePropagationOrphan, down: true, stays: true, maps: []string{"default/a", "other/b"}},
 		"orphan while down, with no child in reach": {policy: metav1.DeletePropagationOrphan, down: true, stays: true, maps: []string{"other/b"}},
 		"orphan without a witness":                  {policy: metav1.DeletePropagationOrphan, down: true, cleared: true, stays: true, maps: []string{"default/a", "other/b"}},
-		"background without a witness":              {policy: metav1.DeletePropagationBackground, down: true, cleared: true, maps: []string{"other/b"}},
+		"orphan without any trace":                  {policy: metav1.DeletePropagationOrphan, down: true, cleared: true, stays: true, maps: []string{"other/b"}},
 		"foreground":                                {policy: metav1.DeletePropagationForeground, maps: []string{"a", "other/b"}},
 		"foreground while down":                     {policy: metav1.DeletePropagationForeground, down: true, maps: []string{"a", "other/b"}},
 		"background while down":                     {policy: metav1.DeletePropagationBackground, down: true, maps: []string{"a", "other/b"}},

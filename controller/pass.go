@@ -39,6 +39,8 @@ type pass struct {
 	owner *metav1.PartialObjectMetadata
 	entry *store.Entry
 
+	lacksWitness bool
+
 	// These count the requests that were sent with its context, and those of them
 	// with which Declare succeeded.
 	requests, applies atomic.Int64
@@ -77,6 +79,7 @@ func (p *pass) setOwner(obj metav1.Object) {
 		Generation: obj.GetGeneration(), DeletionTimestamp: obj.GetDeletionTimestamp(), Finalizers: slices.Clone(obj.GetFinalizers()),
 	}}
 	p.owner.SetGroupVersionKind(p.controller.primary.Resource().GroupVersionKind())
+	p.lacksWitness = p.controller.cachedLacksWitness(obj)
 }
 
 // attach returns a context that carries the pass.

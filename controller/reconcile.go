@@ -89,8 +89,11 @@ func (c *Controller) handleNext(live, work context.Context) bool {
 	result, err := c.wrap(ctx, key, call)
 	p.lowerFences() // a deletion reads no lister
 	report.TimedOut = errors.Is(context.Cause(ctx), errTimeout)
-	if p.needsFinalizing() {
-		err = c.finalizeAfter(base, p, err)
+	switch {
+	case p.needsFinalizing():
+		err = c.afterReconcile(base, p.finalize, err)
+	case p.lacksWitness:
+		err = c.afterReconcile(base, p.renewWitness, err)
 	}
 	report.Took = time.Since(start)
 	report.Outcome = c.conclude(ctx, p, result, err)
@@ -109,12 +112,12 @@ func (c *Controller) withTimeout(ctx context.Context) (context.Context, context.
 	return context.WithTimeoutCause(ctx, c.opts.Timeout, errTimeout)
 }
 
-// finalizeAfter does the controller's part in a deletion, whatever the reconcile has
+// afterReconcile does the controller's own part of a pass, whatever the reconcile has
 // returned, and with time of its own. Its failure is retried even after a Terminal error.
-func (c *Controller) finalizeAfter(ctx context.Context, p *pass, reconcileErr error) error {
+func (c *Controller) afterReconcile(ctx context.Context, part func(context.Context) error, reconcileErr error) error {
 	ctx, cancel := c.withTimeout(ctx)
 	defer cancel()
-	switch err := p.finalize(ctx); {
+	switch err := part(ctx); {
 	case err == nil:
 		return reconcileErr
 	case reconcileErr == nil:

@@ -68,6 +68,86 @@ func TestTheKindOfDeleteIsKnownAfterAnOutage(t *testing.T) {
 	})
 }
 
+func TestTheWitnessSurvivesWhatIsDoneToALiveOwner(t *testing.T) {
+	const finalizer = "secrets.v1.kubeskiff.github.io/test"
+	apply := func(m missedDelete, finalizers ...string) {
+		owner := m.manifest("applied")
+		owner.SetFinalizers(finalizers)
+		m.must(m.parents.Apply(m.Context(), owner, rest.ApplyOptions{FieldManager: "user"}))
+	}
+	reconcile := func(m missedDelete) {
+		defer m.startOperator()()
+		eventually(m, m.childExists)
+	}
+	histories := map[string]func(missedDelete){
+		"restored": func(m missedDelete) { apply(m, finalizer) },
+		"cleared": func(m missedDelete) {
+			apply(m)
+			reconcile(m)
+			m.patch(`{"metadata":{"managedFields":[{}]}}`)
+		},
+		"own-finalizer": func(m missedDelete) { apply(m, "orphan") },
+		"own-finalizer-dropped": func(m missedDelete) {
+			apply(m, "orphan")
+			reconcile(m)
+			apply(m)
+			require.Equal(m, []string{finalizer}, m.get().GetFinalizers())
+		},
+		"added-and-removed": func(m missedDelete) {
+			apply(m)
+			reconcile(m)
+			m.patch(`{"metadata":{"finalizers":["orphan","` + finalizer + `"]}}`)
+			m.patch(`{"metadata":{"finalizers":["` + finalizer + `"]}}`)
+		},
+	}
+	clustertest.EachVersion(t, func(t *testing.T, cfg *rest.Config) {
+		clustertest.InstallCRD(t, cfg, witnessedCRD)
+		w, far := worldOn(t, cfg, clustertest.NamespaceOn(t, cfg)), clustertest.NamespaceOn(t, cfg)
+		owners := typed.For[*unstructured.Unstructured](w.client, parentResource).Namespace(w.namespace)
+		for name, history := range histories {
+			for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationOrphan, metav1.DeletePropagationBackground} {
+				m := missedDelete{w, cfg, owners, w.children.Namespace(far), name + "-" + strings.ToLower(string(policy)), true}
+				history(m)
+				reconcile(m)
+				m.miss(policy, false)
+			}
+		}
+	})
+}
+
+func TestAWitnessThatTheServerNoLongerUpdatesIsNotBelieved(t *testing.T) {
+	cfg := clustertest.Config(t)
+	crd := strings.ReplaceAll(witnessedCRD, "witness.example.com", "changed.example.com")
+	clustertest.InstallCRD(t, cfg, crd)
+	resource := parentResource
+	resource.Group = "changed.example.com"
+	w := worldOn(t, cfg, clustertest.Namespace(t))
+	owners := typed.For[*unstructured.Unstructured](w.client, resource).Namespace(w.namespace)
+	m := missedDelete{w, cfg, owners, w.children.Namespace(clustertest.Namespace(t)), "changed", true}
+	owner := m.manifest("created")
+	owner.Object["port"] = int64(80)
+	m.must(owners.Create(t.Context(), owner, rest.CreateOptions{}))
+	stop := m.startOperator()
+	eventually(m, m.childExists)
+	stop()
+
+	setSchema := func(schema string) {
+		_, err := w.client.Read(t.Context(), rest.Request{
+			Method: "PATCH", Path: "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/parents.changed.example.com",
+			Header: map[string][]string{"Content-Type": {string(types.JSONPatchType)}},
+			Body:   []byte(`[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/properties","value":` + schema + `}]`),
+		})
+		require.NoError(t, err)
+	}
+	setSchema(`{"port":{"type":"string"}}`)
+	defer setSchema(`{}`)
+	eventually(m, func() bool {
+		_, err := owners.Apply(t.Context(), m.manifest("applied"), rest.ApplyOptions{FieldManager: "user", Force: true, DryRun: []string{metav1.DryRunAll}})
+		return err != nil
+	})
+	m.miss(metav1.DeletePropagationOrphan, false)
+}
+
 // missedDelete is an owner whose only child is out of reach, and that is deleted while its operator is down.
 type missedDelete struct {
 	*world
@@ -100,6 +180,11 @@ func (m missedDelete) test(policy metav1.DeletionPropagation, collects bool) {
 		m.kubectlApply(kubectl, "client-side")
 		m.kubectlApply(kubectl, "server-side", "--server-side", "--force-conflicts")
 	}
+	m.miss(policy, collects)
+}
+
+// miss deletes the owner, and then starts the operator and checks what it does.
+func (m missedDelete) miss(policy metav1.DeletionPropagation, collects bool) {
 	require.NoError(m, m.parents.Delete(m.Context(), m.name, rest.DeleteOptions{PropagationPolicy: &policy}))
 	if !collects {
 		m.patch(`{"metadata":{"finalizers":["secrets.v1.kubeskiff.github.io/test"]}}`) // as the garbage collector does
