@@ -101,7 +101,7 @@ func (d *edit) save(ctx context.Context, e *Endpoint, name string, opts rest.Upd
 func (d *edit) carryOver(ctx context.Context, e *Endpoint, name string, scope carry.Scope, r rest.Request) (obj codec.Object, err error) {
 	var sent []byte
 	for _, scope := range []carry.Scope{scope, carry.Everything} {
-		body, unclear := carry.Over(d.stored.Data, d.before, d.after, reflect.TypeOf(d.obj), scope)
+		body, unclear := carry.Over(d.stored.Data, d.before, d.after, reflect.ValueOf(d.obj), scope)
 		if unclear != nil {
 			return nil, e.Explain("update", name, unclear)
 		}

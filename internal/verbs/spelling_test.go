@@ -52,6 +52,17 @@ func TestAnUpdateOfALabelChangesNothingElseHoweverTheObjectWasRead(t *testing.T)
 	})
 }
 
+func TestAnUpdateRemovesAnEmptyListOrMapThatWasSetToNil(t *testing.T) {
+	ctx := t.Context()
+	databases, untyped := databasesOn(t, clustertest.Client(t))
+	const others = `"secretName":"","size":3,"tls":true,"every":"90m"`
+	must(untyped.Create(ctx, withSpec("db", `{`+others+`,"users":[],"selector":{"matchLabels":{},"matchExpressions":[]}}`), rest.CreateOptions{}))
+	db := must(databases.Get(ctx, "db", rest.GetOptions{}))
+	db.Spec.Users, db.Spec.Selector.MatchLabels = nil, nil
+	must(databases.Update(ctx, db, rest.UpdateOptions{}))
+	require.JSONEq(t, `{`+others+`,"selector":{"matchExpressions":[]}}`, partOf(t, untyped, "db", "spec"))
+}
+
 // withOwnZeros fills in the fields that the type database always writes.
 func withOwnZeros(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	fill := func(members any, zeros map[string]any) {

@@ -25,10 +25,12 @@ const (
 )
 
 // Over returns stored with the changes that lead from seen to wanted, which are
-// both encodings of goType. It fails if it is unclear which list item an
-// unknown field belongs to.
-func Over(stored, seen, wanted []byte, goType reflect.Type, scope Scope) ([]byte, error) {
-	return scope.merge(rootOf(goType, stored), stored, seen, wanted)
+// the encodings of obj as it was read and as it is. It fails if it is unclear
+// which list item an unknown field belongs to.
+func Over(stored, seen, wanted []byte, obj reflect.Value, scope Scope) ([]byte, error) {
+	root := rootOf(obj.Type(), stored)
+	root.wanted = obj
+	return scope.merge(root, stored, seen, wanted)
 }
 
 func (s Scope) merge(at *place, stored, seen, wanted value) (value, error) {
@@ -69,6 +71,7 @@ func (s Scope) mergeObject(at *place, stored, seen, wanted map[string]value) (va
 		}
 		var err error
 		switch member := at.member(name); {
+		case s != Changes && member.cleared(was):
 		case seen[name] == nil:
 			// This includes a stored false that omitempty hides, which must not
 			// turn into a schema's default of true.
@@ -100,10 +103,14 @@ func (s Scope) mergeList(at *place, storedList, seenList, wantedList value) (val
 		return nil, unplaced(field)
 	}
 	guessOrigins(origins, unclear, seen, wanted)
-	merged := slices.Clone(wanted)
+	merged, list := slices.Clone(wanted), at.plainWanted()
 	for j, i := range origins {
+		item := at.item(i, stored[i])
+		if list.Kind() == reflect.Slice {
+			item.wanted = list.Index(j)
+		}
 		var err error
-		merged[j], err = s.merge(at.item(i, stored[i]), stored[i], seen[i], wanted[j])
+		merged[j], err = s.merge(item, stored[i], seen[i], wanted[j])
 		if err != nil {
 			return nil, err
 		}

@@ -65,7 +65,7 @@ func over(stored map[string]any, wanted *older) ([]byte, error) {
 	if err := convert(stored, &seen); err != nil {
 		return nil, err
 	}
-	return Over(must(codec.MarshalJSON(stored)), must(codec.MarshalJSON(&seen)), must(codec.MarshalJSON(wanted)), reflect.TypeOf(wanted), Everything)
+	return Over(must(codec.MarshalJSON(stored)), must(codec.MarshalJSON(&seen)), must(codec.MarshalJSON(wanted)), reflect.ValueOf(wanted), Everything)
 }
 
 func TestUnknownFieldsStayWhereTheyWere(t *testing.T) {
@@ -118,9 +118,9 @@ func TestWhatWasNotChangedKeepsItsSpelling(t *testing.T) {
 	wanted := must(codec.MarshalJSON(&obj))
 
 	want := strings.NewReplacer(`"size":1`, `"size":2`, `"weight":2`, `"weight":3`).Replace(stored)
-	require.Equal(t, want, string(must(Over([]byte(stored), seen, wanted, reflect.TypeOf(&obj), Changes))))
+	require.Equal(t, want, string(must(Over([]byte(stored), seen, wanted, reflect.ValueOf(&obj), Changes))))
 	want = strings.Replace(want, `"selector"`, `"ready":0,"selector"`, 1)
-	require.Equal(t, want, string(must(Over([]byte(stored), seen, wanted, reflect.TypeOf(&obj), Everything))))
+	require.Equal(t, want, string(must(Over([]byte(stored), seen, wanted, reflect.ValueOf(&obj), Everything))))
 }
 
 func TestAFieldWithNoClearPlaceIsNamed(t *testing.T) {

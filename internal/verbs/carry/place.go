@@ -20,6 +20,8 @@ type place struct {
 	inline   bool         // a struct field that is a struct, not a pointer to one
 	upstream bool         // a field of a struct of Kubernetes
 	mergeKey string       // from the field's tag
+	// wanted is the caller's Go value here. It is invalid where JSON does not mirror that.
+	wanted reflect.Value
 	// owned returns this position's node in each manager's managedFields. The
 	// server names a list's items there by their keys, which spares reading its schema.
 	owned func() []map[string]any
@@ -66,7 +68,31 @@ func (p *place) member(name string) *place {
 	member := p.child("."+name, f.Type, func() string { return "f:" + name })
 	member.inline, member.mergeKey = f.Index != nil && f.Type.Kind() == reflect.Struct, f.Tag.Get("patchMergeKey")
 	member.upstream = f.Upstream
+	switch v := p.plainWanted(); {
+	case v.Kind() == reflect.Struct && f.Index != nil:
+		member.wanted, _ = v.FieldByIndexErr(f.Index) // an embedded pointer may be nil
+	case v.Kind() == reflect.Map && v.Type().Key().Kind() == reflect.String:
+		member.wanted = v.MapIndex(reflect.ValueOf(name).Convert(v.Type().Key()))
+	}
 	return member
+}
+
+// plainWanted is the wanted value behind its pointers, unless that has a JSON form of its own.
+func (p *place) plainWanted() reflect.Value {
+	v := p.wanted
+	for v.Kind() == reflect.Pointer {
+		v = v.Elem()
+	}
+	if !v.IsValid() || jsontags.SelfEncoding(v.Type()) || jsontags.SelfDecoding(v.Type()) {
+		return reflect.Value{}
+	}
+	return v
+}
+
+// cleared reports whether the caller has set an empty list or map to nil, which omitempty hides.
+func (p *place) cleared(stored value) bool {
+	v := p.plainWanted()
+	return (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.IsNil() && (stored.Kind() == '[' || stored.Kind() == '{')
 }
 
 func (p *place) item(index int, stored value) *place {
