@@ -198,6 +198,9 @@ func TestANamespaceThatIsEndingIsWaitedOut(t *testing.T) {
 	ctx, dyn, ns := t.Context(), dynamic.New(clustertest.Client(t)), unusedName()
 	namespaces := dyn.Resource(mustApply(t, dyn, ns, namespace, asTester)[0].Resource)
 	require.NoError(t, namespaces.Delete(ctx, ns, rest.DeleteOptions{}))
+	predicted := mustApply(t, dyn, ns, settings+namespace, dynamic.ApplyOptions{FieldManager: "tester", DryRun: true})
+	require.Equal(t, "created created", outcomes(predicted))
+	require.True(t, predicted[0].Unchecked && predicted[1].Unchecked)
 
 	// No controller runs here, so the test ends it, once Apply has begun to wait.
 	finalize := sync.OnceFunc(func() {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,6 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubeskiff/skiff/internal/transport/failure"
+	"github.com/kubeskiff/skiff/rest"
 )
 
 // PruneOptions make [Client.Apply] delete, last, the objects that an earlier call
@@ -37,13 +41,14 @@ type pruner struct {
 	staying     map[identity]bool  // the parent, the manifests' objects, and what has been kept
 	appliedUIDs map[types.UID]bool // of the manifests' objects, as one may be served as two kinds
 	unresolved  map[schema.GroupKind]error
+	unserved    map[schema.GroupKind]bool // their CRD keeps their objects, but serves no version
 }
 
 // prune follows an apply that has succeeded, and returns a result for each member that has left.
 func (a *applier) prune(ctx context.Context, applied []Result) ([]Result, error) {
 	p := pruner{
 		applier: a, staying: map[identity]bool{a.set.parent: true},
-		appliedUIDs: map[types.UID]bool{}, unresolved: map[schema.GroupKind]error{},
+		appliedUIDs: map[types.UID]bool{}, unresolved: map[schema.GroupKind]error{}, unserved: map[schema.GroupKind]bool{},
 	}
 	for _, r := range applied {
 		p.staying[identityOf(r.Manifest.Object)] = true
@@ -84,6 +89,7 @@ func (p pruner) departed() (results []Result) {
 func (p pruner) resolve(ctx context.Context, departed []Result) {
 	p.discovery.Invalidate() // a version that is no longer served must not pass for an absent object
 	resourceFor := p.resolverFor(nil)
+	defined := sync.OnceValues(func() (map[schema.GroupKind]bool, error) { return p.definedKinds(ctx) })
 	for i := range departed {
 		r := &departed[i]
 		kind := identityOf(r.Manifest.Object).kind
@@ -91,15 +97,41 @@ func (p pruner) resolve(ctx context.Context, departed []Result) {
 		case err == nil:
 			r.Resource = resource
 			r.Manifest.Object.SetGroupVersionKind(resource.GroupVersionKind())
-		case !meta.IsNoMatchError(err):
+		case meta.IsNoMatchError(err):
+			kinds, err := defined()
+			p.unserved[kind], p.unresolved[kind] = kinds[kind], err
+		default:
 			p.unresolved[kind] = err
 		}
 	}
 }
 
+// definedKinds returns the kinds that have a CRD, or none if the client may not know.
+func (p pruner) definedKinds(ctx context.Context) (map[schema.GroupKind]bool, error) {
+	kinds := map[schema.GroupKind]bool{}
+	for crd, err := range p.Resource(crdResource).All(ctx, rest.ListOptions{}) {
+		if failure.Forbidden(err) || meta.IsNoMatchError(err) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		kinds[kindDefinedBy(crd)] = true
+	}
+	return kinds, nil
+}
+
+func kindDefinedBy(crd *unstructured.Unstructured) schema.GroupKind {
+	return schema.GroupKind{Group: at[string](crd.Object, "spec", "group"), Kind: at[string](crd.Object, "spec", "names", "kind")}
+}
+
 func (p pruner) remove(ctx context.Context, r *Result) error {
-	if err := p.unresolved[identityOf(r.Manifest.Object).kind]; err != nil {
-		return fmt.Errorf("prune %s: %w", r.Manifest, err)
+	switch kind := identityOf(r.Manifest.Object).kind; {
+	case p.unresolved[kind] != nil:
+		return fmt.Errorf("prune %s: %w", r.Manifest, p.unresolved[kind])
+	case p.unserved[kind]:
+		r.Outcome, r.Note = Kept, "its CRD serves no version"
+		return nil
 	}
 	opts := DeleteOptions{DryRun: p.opts.DryRun, Wait: p.opts.Prune.Wait}
 	return retry(ctx, func() error { return p.deleteIf(ctx, r, opts, p.reasonToKeep) }, apierrors.IsConflict)
@@ -109,6 +141,7 @@ func (p pruner) remove(ctx context.Context, r *Result) error {
 func (p pruner) record(r *Result) {
 	id := identityOf(r.Manifest.Object)
 	switch {
+	case p.unserved[id.kind]: // a later run tries again
 	case r.Outcome != Kept || p.appliedUIDs[r.Live.GetUID()]:
 		delete(p.set.members, id)
 	case p.wasApplied(r.Live):
@@ -164,7 +197,7 @@ func (p pruner) reasonToKeep(obj *unstructured.Unstructured) string {
 		if !p.opts.Prune.CRDs {
 			return "pruning CRDs is opt-in"
 		}
-		defined := schema.GroupKind{Group: at[string](obj.Object, "spec", "group"), Kind: at[string](obj.Object, "spec", "names", "kind")}
+		defined := kindDefinedBy(obj)
 		return p.stillNeeded(func(id identity) bool { return id.kind == defined })
 	}
 	return ""

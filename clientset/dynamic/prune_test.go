@@ -2,6 +2,7 @@ package dynamic_test
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -9,12 +10,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeskiff/skiff/clientset/discovery"
 	"github.com/kubeskiff/skiff/clientset/dynamic"
 	"github.com/kubeskiff/skiff/internal/testing/clustertest"
 	"github.com/kubeskiff/skiff/rest"
@@ -197,6 +201,23 @@ func TestAKeptObjectDoesNotGoWithItsNamespaceOrCRD(t *testing.T) {
 	_, err := dyn.Delete(t.Context(), []dynamic.Manifest{moved[0].Manifest}, dynamic.DeleteOptions{})
 	require.NoError(t, err)
 	require.Equal(t, "unchanged deleted absent deleted", outcomes(mustApply(t, dyn, ns, settings, opts)))
+}
+
+func TestAMemberStaysInTheSetWhileItsKindIsNotServed(t *testing.T) {
+	dyn, ns := dynamic.New(clustertest.Client(t)), clustertest.Namespace(t)
+	serve := func(served bool) {
+		mustApply(t, dyn, ns, strings.Replace(gadgetCRD, "served: true", fmt.Sprint("served: ", served), 1), asTester)
+		require.Eventually(t, func() bool {
+			_, err := discovery.New(clustertest.Client(t)).ResourceForKind(t.Context(), schema.GroupVersionKind{Group: ns + ".example.com", Kind: "Gadget"})
+			return served == (err == nil)
+		}, time.Minute, 20*time.Millisecond)
+	}
+	serve(true)
+	mustApply(t, dyn, ns, settings+gadget, asSet(ns))
+	serve(false)
+	require.Equal(t, "unchanged kept", outcomes(mustApply(t, dyn, ns, settings, asSet(ns))))
+	serve(true)
+	require.Equal(t, "unchanged deleted", outcomes(mustApply(t, dyn, ns, settings, asSet(ns))))
 }
 
 func TestAPruneStopsAtTheNextStageOnceAnotherRunHasStarted(t *testing.T) {

@@ -31,6 +31,10 @@ func (a *applier) apply(ctx context.Context, r *Result) error {
 		return unchecked(r, "its CRD does not exist yet")
 	}
 	err := retry(ctx, func() error { return a.readBefore(ctx, r) }, func(err error) bool { return a.tooEarly(r, err) })
+	if err == nil && r.dryRun && isEndingFoundation(r.Before) {
+		r.Before = nil
+		return unchecked(r, "the one that it replaces is still being deleted")
+	}
 	if err == nil {
 		err = retry(ctx, func() error { return a.send(ctx, r) }, func(err error) bool { return a.tooEarly(r, err) || isBusy(r.Manifest.Object, err) })
 	}
@@ -82,14 +86,18 @@ func (a *applier) readBefore(ctx context.Context, r *Result) (err error) {
 	if err != nil || r.Before == nil {
 		return err
 	}
-	if stageOf(r.Manifest.Object) == foundations && !r.dryRun && r.Before.GetDeletionTimestamp() != nil {
-		// It would take no new objects, and then vanish.
+	switch ending := isEndingFoundation(r.Before); {
+	case ending && !r.dryRun:
 		return client.WaitGone(ctx, id.name, r.Before.GetUID())
-	}
-	if a.set != nil && !a.opts.Force {
+	case !ending && a.set != nil && !a.opts.Force:
 		return a.set.checkUnclaimed(r)
 	}
 	return nil
+}
+
+// isEndingFoundation knows a namespace or CRD that would take no new objects, and then vanish.
+func isEndingFoundation(live *unstructured.Unstructured) bool {
+	return live != nil && stageOf(live) == foundations && live.GetDeletionTimestamp() != nil
 }
 
 // send applies an object, and takes it over if plain kubectl apply has managed it.
